@@ -11,6 +11,7 @@ from functools import cached_property
 from pathlib import Path
 from urllib.parse import urlsplit
 
+from tocsin.config.broker import parse_broker_url
 from tocsin.config.secret_files import secret_in
 from tocsin.errors import ExplainedError
 
@@ -70,9 +71,10 @@ class Settings:
     @property
     def broker_url(self) -> str | None:
         url = self.get("BROKER_URL")
-        if url and not url.startswith(("redis://", "rediss://")):
-            raise SettingsError("TOCSIN_BROKER_URL must start with redis:// or rediss://.")
-        return url or None
+        try:
+            return parse_broker_url(url, self.get("CA_FILE")) if url else None
+        except ValueError as error:
+            raise SettingsError(f"TOCSIN_BROKER_URL {error}") from None
 
     @property
     def bind(self) -> tuple[str, int]:

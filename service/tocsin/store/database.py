@@ -13,6 +13,7 @@ from sqlalchemy import URL, Connection, Engine, Table, create_engine, event, exc
 from sqlalchemy.dialects import postgresql, sqlite
 
 from tocsin.errors import ExplainedError
+from tocsin.store.urls import with_login_escaped
 
 STALL_SECONDS = 10
 _ENGINE_LOCK = int.from_bytes(b"tocsin")
@@ -45,7 +46,7 @@ class _Turnstile:
 class Database:
     def __init__(self, url: str) -> None:
         try:
-            parsed = make_url(url)
+            parsed = make_url(with_login_escaped(url))
         except (exc.ArgumentError, ValueError):
             parsed = URL.create("unknown")
         self.is_sqlite = parsed.get_backend_name() == "sqlite" and bool(parsed.database)
