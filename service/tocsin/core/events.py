@@ -81,6 +81,17 @@ class Blocker:
     """In Airflow's words."""
 
 
+@dataclass(frozen=True, slots=True)
+class FailedTask:
+    """A task instance that is in the state `failed` at its run's end."""
+
+    task_id: str
+    map_index: int = -1
+    try_number: int | None = None
+    team: str | None = None
+    severity: Severity | None = None
+
+
 class Event(Struct, frozen=True, kw_only=True, omit_defaults=True):
     type: EventType
     at: datetime
@@ -94,6 +105,8 @@ class Event(Struct, frozen=True, kw_only=True, omit_defaults=True):
     dag_id: str = ""
     task_id: str | None = None
     map_index: int = -1
+    map_count: int | None = None
+    """How many map indexes the task has in this run."""
     run_id: str | None = None
     run_at: datetime | None = None
     run_type: str | None = None
@@ -113,6 +126,7 @@ class Event(Struct, frozen=True, kw_only=True, omit_defaults=True):
     due_at: datetime | None = None
     """The deadline that was missed."""
     blocked_by: tuple[Blocker, ...] = ()
+    failed_tasks: tuple[FailedTask, ...] = ()
     expect: Declaration | None = None
     """None if the sender does not know."""
     source: str | None = None

@@ -6,7 +6,7 @@ from typing import Generic, Literal, TypeVar
 from pydantic import BaseModel, ConfigDict
 
 from tocsin.core.decisions import Decision, Reason
-from tocsin.core.events import Blocker, Error, EventType
+from tocsin.core.events import Blocker, Error, EventType, FailedTask
 from tocsin.core.records import Ending, IncidentState
 from tocsin.core.severity import Severity
 from tocsin.core.subject import Kind
@@ -36,6 +36,7 @@ class EventView(View):
     dag_id: str
     task_id: str | None
     map_index: int
+    map_count: int | None
     run_id: str | None
     run_at: datetime | None
     run_type: str | None
@@ -54,6 +55,7 @@ class EventView(View):
     labels: dict[str, str]
     due_at: datetime | None
     blocked_by: list[Blocker]
+    failed_tasks: list[FailedTask]
     source: str | None
     """The source that it was read from, if nobody posted it."""
     imported: bool

@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from datetime import datetime
 from hashlib import blake2b
 from typing import Annotated, Any, Self
@@ -19,7 +20,17 @@ from pydantic import (
 )
 
 from tocsin.config.expecting import MOST_DECLARED, parse_declaration
-from tocsin.core.events import AIRFLOW_TYPES, TASK_TYPES, Blocker, ChainedError, Error, Event, EventType
+from tocsin.core.events import (
+    AIRFLOW_TYPES,
+    RUN_TYPES,
+    TASK_TYPES,
+    Blocker,
+    ChainedError,
+    Error,
+    Event,
+    EventType,
+    FailedTask,
+)
 from tocsin.core.severity import Severity
 from tocsin.core.wording import UNSTORABLE
 from tocsin.history.filters import Time
@@ -32,6 +43,7 @@ MOST_URL = 2_000
 MOST_CHAIN = 8
 MOST_LABELS = 50
 MOST_BLOCKERS = 20
+MOST_FAILED_TASKS = 100
 
 # The client removes far more. These are for senders that are not the client.
 _URL_PASSWORD = re.compile(r"(://[^\s/:@]{0,200}:)[^\s/]{1,200}(?=@)")
@@ -164,6 +176,28 @@ def _present(name: str | None) -> str | None:
 Name = Annotated[str | None, PlainValidator(_name, json_schema_input_type=str | None)]
 Url = Annotated[str | None, PlainValidator(_url, json_schema_input_type=str | None)]
 Count = Annotated[int, Field(ge=0, lt=2**31), BeforeValidator(_no_bool)]
+MapIndex = Annotated[int, Field(ge=-1, lt=2**31), BeforeValidator(_no_bool)]
+NamedSeverity = Annotated[
+    Severity | None,
+    PlainValidator(_choice(tuple(Severity), required=False), json_schema_input_type=Severity | None),
+]
+
+
+class PostedFailedTask(BaseModel):
+    task_id: Annotated[Name, AfterValidator(_present)]
+    map_index: MapIndex | None = None
+    try_number: Count | None = None
+    team: Name = None
+    severity: NamedSeverity = None
+
+
+def _failed_tasks(value: object) -> tuple[FailedTask, ...]:
+    """An entry that cannot be read is left out, so that it does not cost the run its alert."""
+    tasks = []
+    for entry in value[:MOST_FAILED_TASKS] if isinstance(value, list) else ():
+        with suppress(ValidationError):
+            tasks.append(FailedTask(**PostedFailedTask.model_validate(entry).model_dump(exclude_none=True)))
+    return tuple(tasks)
 
 
 class PostedEvent(BaseModel):
@@ -177,7 +211,8 @@ class PostedEvent(BaseModel):
     at: Time | None = None
     deployment: Name = None
     task_id: Name = None
-    map_index: Annotated[int, Field(ge=-1, lt=2**31), BeforeValidator(_no_bool)] | None = None
+    map_index: MapIndex | None = None
+    map_count: Count | None = None
     run_id: Name = None
     run_at: Time | None = None
     run_type: Name = None
@@ -191,10 +226,7 @@ class PostedEvent(BaseModel):
     owner: Name = None
     tags: Annotated[tuple[str, ...], PlainValidator(_tags, json_schema_input_type=list[str])] = ()
     team: Name = None
-    severity: Annotated[
-        Severity | None,
-        PlainValidator(_choice(tuple(Severity), required=False), json_schema_input_type=Severity | None),
-    ] = None
+    severity: NamedSeverity = None
     runbook: Url = None
     labels: Annotated[dict[str, str], PlainValidator(_labels, json_schema_input_type=dict[str, str])] = Field(
         default_factory=dict
@@ -202,6 +234,9 @@ class PostedEvent(BaseModel):
     due_at: Time | None = None
     blocked_by: Annotated[
         tuple[Blocker, ...], PlainValidator(_blockers, json_schema_input_type=list[Blocker])
+    ] = ()
+    failed_tasks: Annotated[
+        tuple[FailedTask, ...], PlainValidator(_failed_tasks, json_schema_input_type=list[FailedTask])
     ] = ()
     expect: Annotated[
         object,
@@ -243,6 +278,7 @@ def parse_event(posted: object, arrived_at: datetime | None) -> Event:
         "expect": None if event.expect is None else parse_declaration(event.expect),
         "task_id": task_id,
         "map_index": -1 if task_id is None or event.map_index is None else event.map_index,
+        "failed_tasks": event.failed_tasks if event.type in RUN_TYPES else (),
         "try_number": event.try_number if event.type in TASK_TYPES else None,
     }
     return Event(**vars(event) | settled)
