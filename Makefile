@@ -3,7 +3,7 @@ BIN := .venv/bin
 PIP := $(BIN)/pip install --quiet --disable-pip-version-check --constraint constraints.txt
 PROJECT := pyproject.toml airflow_client/pyproject.toml constraints.txt
 
-.PHONY: install run demo test test-airflow lint airflow helm faults bench bench-peers
+.PHONY: install run demo test test-airflow lint airflow helm faults simulate bench bench-peers
 
 install: .venv/.installed
 
@@ -34,6 +34,9 @@ helm: .venv/.installed-for-tests
 
 faults: .venv/.installed-for-tests
 	$(BIN)/python -m tests.faults $(ARGS)
+
+simulate: .venv/.installed-for-tests
+	$(BIN)/python -m tests.simulator $(or $(ARGS),--nights 10000)
 
 # Needs Debian's wrk, prometheus-alertmanager, postgresql and redis-server.
 bench-peers: .venv/.installed-for-tests .peers/alerta

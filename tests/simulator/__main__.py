@@ -1,0 +1,88 @@
+"""Plays seeded nights of Airflow against the core, and checks what the receivers saw."""
+
+import argparse
+import os
+import subprocess
+import sys
+import tempfile
+from collections import Counter, defaultdict
+from multiprocessing import Pool
+from pathlib import Path
+
+from tests.simulator.figures import figures_of
+from tests.simulator.night import night_of, play
+from tests.simulator.oracle import PROPERTIES, judge
+from tests.simulator.printing import timeline
+from tests.simulator.shrinking import shrink
+
+
+def main():
+    parser = argparse.ArgumentParser("python -m tests.simulator", description=__doc__)
+    parser.add_argument("--nights", type=int, default=1, help="how many; a single one prints its findings")
+    parser.add_argument("--seed", type=int, default=1, help="of the first night; the others count up from it")
+    parser.add_argument("--commit", help="judge the service of this git commit, not that of the work tree")
+    options = parser.parse_args()
+    if options.nights < 1:
+        parser.error("--nights must be 1 or more")
+    if options.commit:
+        return _at_commit(options)
+    return _explain(options.seed) if options.nights == 1 else _survey(options.seed, options.nights)
+
+
+def _at_commit(options):
+    root = Path(__file__).parents[2]
+    archive = subprocess.run(["git", "archive", options.commit, "service"], cwd=root, stdout=subprocess.PIPE)
+    if archive.returncode:
+        return archive.returncode
+    with tempfile.TemporaryDirectory() as folder:
+        subprocess.run(["tar", "-x", "-C", folder], input=archive.stdout, check=True)
+        command = [
+            sys.executable,
+            "-m",
+            "tests.simulator",
+            f"--nights={options.nights}",
+            f"--seed={options.seed}",
+        ]
+        return subprocess.run(
+            command, cwd=root, env=os.environ | {"PYTHONPATH": f"{folder}/service"}
+        ).returncode
+
+
+def _explain(seed):
+    night = night_of(seed)
+    kinds = dict.fromkeys(finding.kind for finding in judge(play(night)))
+    print(f"Seed {seed}: {len(night.steps)} steps, {len(kinds)} kinds of finding.")
+    for kind in kinds:
+        record = play(shrink(night, kind))
+        print(f"\n{timeline(record, next(finding for finding in judge(record) if finding.kind == kind))}")
+    return bool(kinds)
+
+
+def _survey(first, nights):
+    totals, seeds = Counter(), defaultdict(list)
+    with Pool() as pool:
+        for seed, figures, kinds in pool.imap(_one_night, range(first, first + nights), chunksize=20):
+            totals.update(figures)
+            for kind in kinds:
+                seeds[kind].append(seed)
+    for name, total in totals.items():
+        print(f"{total:>10,} {name}")
+    for number, promise in PROPERTIES.items():
+        found = {kind: nights for (of, kind), nights in sorted(seeds.items()) if of == number}
+        print(f"\n{number}. {promise}: findings on {len(set().union(*found.values())):,} nights")
+        for kind, nights in found.items():
+            print(f"{len(nights):>10,} {kind}; seeds {', '.join(map(str, nights[:8]))}")
+    return bool(seeds)
+
+
+def _one_night(seed):
+    try:
+        record = play(night_of(seed))
+    except Exception as error:
+        error.add_note(f"This was the night of seed {seed}.")
+        raise
+    return seed, figures_of(record), {(finding.property, finding.kind) for finding in judge(record)}
+
+
+if __name__ == "__main__":
+    sys.exit(main())

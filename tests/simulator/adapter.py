@@ -1,0 +1,120 @@
+"""All that the simulator knows of Tocsin's insides: the core in memory, and a stand-in for the outbox."""
+
+import json
+from collections import defaultdict
+from dataclasses import dataclass, field
+
+from msgspec.structs import replace
+
+from tests.simulator.model import CHATS, LATE, NEVER, PAGERS, START, Instance
+from tests.simulator.receivers import Content
+from tocsin.config.loading import load_config
+from tocsin.core.decide import decide, load_rules, pass_time
+from tocsin.core.events import Event, EventType
+from tocsin.core.state import State
+from tocsin.web.posted import parse_event
+
+_RECEIVERS = {name: {"type": "log"} for name in CHATS} | {
+    name: {"type": "pagerduty", "routing_key": name, "api_url": "http://127.0.0.1:9"} for name in PAGERS
+}
+_ACTIONS = {
+    "acknowledge": EventType.ACKNOWLEDGED,
+    "snooze": EventType.SNOOZED,
+    "resolve": EventType.RESOLVED,
+    "silence": EventType.SILENCE_BEGUN,
+    "end silence": EventType.SILENCE_ENDED,
+}
+
+
+@dataclass
+class _Sent:
+    state: str | None = None
+    ping: int = 0
+    failed_runs: int = 0
+    pages: set[int] = field(default_factory=set)
+
+
+class Tocsin:
+    """Every send works, at once."""
+
+    def __init__(self, rules, receivers):
+        self.events = []
+        self.reasons = defaultdict(list)
+        """By time: the reasons that the core gave. They are printed, and the oracle never sees them."""
+        self._receivers = receivers
+        self._rules = load_config(json.dumps({"receivers": _RECEIVERS, **rules}).encode(), "rules", {}).rules
+        self._state = State()
+        self._sent = defaultdict(_Sent)
+        self._incidents = {}
+        load_rules(self._state, self._rules, START)
+
+    def post(self, at, posted):
+        self._decide(parse_event(posted, at))
+
+    def act(self, at, kind, incident, until):
+        self._act(at, kind, incident_id=incident, ends_at=until)
+
+    def silence(self, at, match, start, end):
+        """Gives the silence's id."""
+        patterns = {name: (value,) for name, value in match.items()}
+        self._act(at, "silence", match=patterns, starts_at=start, ends_at=end, comment="upgrade")
+        return len(self.events)
+
+    def end_silence(self, at, silence):
+        self._act(at, "end silence", silence_id=silence)
+
+    def wait_until(self, time):
+        timers = self._state.timers.changes
+        while (due := min((timer.due_at for timer in timers.values() if timer), default=NEVER)) <= time:
+            self._deliver(due, list(pass_time(self._state, self._rules, due)))
+
+    def _act(self, at, kind, **fields):
+        self._decide(Event(type=_ACTIONS[kind], at=at, arrived_at=at, author="ada", **fields))
+
+    def _decide(self, event):
+        self.events.append(event)
+        outcome = decide(self._state, self._rules, replace(event, seq=len(self.events)))
+        self._deliver(outcome.at, [outcome, *pass_time(self._state, self._rules, outcome.at)])
+
+    def _deliver(self, at, outcomes):
+        self.reasons[at] += [note.reason.value for outcome in outcomes for note in outcome.notes]
+        before, self._incidents = self._incidents, dict(self._state.incidents.changes)
+        changed = {key for key, incident in self._incidents.items() if incident is not before.get(key)}
+        if not changed:
+            return
+        failing = self._failing()
+        for key in sorted(changed | {self._incidents[key].storm_id for key in changed} - {None}):
+            incident = self._incidents[key]
+            shown = frozenset(failing[key])
+            content = Content(
+                incident.route, incident.kind.value, incident.severity.value, shown, incident.flapping
+            )
+            for receiver in incident.audience:
+                self._send(at, receiver, incident, content)
+
+    def _failing(self):
+        """By incident. A storm shows what its members do."""
+        failing = defaultdict(set)
+        for failure in self._state.failures.changes.values():
+            if failure and not failure.ending:
+                run = LATE if failure.kind.value == "late" else failure.run_id
+                instance = Instance(failure.dag_id, run, failure.task_id or "", failure.map_index)
+                failing[failure.incident_id].add(instance)
+                failing[self._incidents[failure.incident_id].storm_id].add(instance)
+        return failing
+
+    def _send(self, at, receiver, incident, content):
+        owed, sent = incident.audience[receiver], self._sent[receiver, incident.key]
+        state = incident.state.value
+        notifies = owed.ping > sent.ping and state != "resolved"
+        if receiver in CHATS:
+            self._receivers.chat(at, receiver, incident.key, content, state, notifies)
+        else:
+            events = []
+            if notifies or (owed.failed_runs > sent.failed_runs and state == "open"):
+                events.append(("trigger", owed.page))
+                sent.pages.add(owed.page)
+            if state != "open" and (events or state != sent.state):
+                events += [(state.removesuffix("d"), page) for page in sorted(sent.pages)]
+            self._receivers.pager(at, receiver, incident.key, content, events)
+        sent.state, sent.ping, sent.failed_runs = state, owed.ping, owed.failed_runs

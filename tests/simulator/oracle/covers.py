@@ -1,0 +1,95 @@
+"""The times during which a person's action or a rule keeps one failure from one receiver."""
+
+from tests.simulator.model import DAY, LATE, MINUTE, NEVER, Silence, SilenceEnd, rank
+from tests.simulator.oracle.routing import matches, may_share_incident, window_times
+
+GRACE = 15 * MINUTE
+
+
+def covers(evidence, failure, duty):
+    found = [
+        *_silences(evidence, failure),
+        *(window_times(evidence.rules) if "hold_during" in duty.route else ()),
+        *inhibitions(evidence, failure),
+        *_acknowledgements(evidence, failure, duty),
+    ]
+    if _is_too_few(evidence, failure, duty.route):
+        found.append((failure.known_at, NEVER))
+    return sorted(found)
+
+
+def first_uncovered(covered, since, lasting):
+    """The end of the first stretch of that length that nothing covers."""
+    for start, end in covered:
+        if start <= since + lasting:
+            since = max(since, end)
+    return since + lasting
+
+
+def _silences(evidence, failure):
+    ended = {step.name: step.at for step in evidence.steps if isinstance(step, SilenceEnd)}
+    for step in evidence.steps:
+        if isinstance(step, Silence) and matches(step.match, failure.attempt):
+            end = min(step.end, ended.get(step.name, NEVER))
+            if step.start < end:
+                yield step.start, end
+
+
+def inhibitions(evidence, failure):
+    """A source inhibits while someone is shown it, or is shown that it flaps."""
+    for rule in evidence.rules.get("inhibit", ()):
+        if matches(rule["hold"], failure.attempt):
+            for message in evidence.messages:
+                had_source = False
+                for view, until in message.spans():
+                    has_source = any(each.dag in rule["while"]["dag"] for each in view.content.failing)
+                    had_source |= has_source
+                    if view.state != "resolved" and (has_source or (had_source and view.content.flapping)):
+                        yield view.at, until + GRACE
+
+
+def _acknowledgements(evidence, failure, duty):
+    about = evidence.deeds_about(failure)
+    for deed in evidence.deeds:
+        follows = deed.at < failure.known_at < deed.at + DAY and any(
+            _follows(evidence, failure, seen, duty, deed.at) for seen in evidence.seen[deed]
+        )
+        if deed.kind != "resolve" and (deed in about or follows):
+            yield deed.at, deed.until or NEVER
+
+
+def _follows(evidence, failure, seen, duty, time):
+    """More of the same stays covered. Where there is a message of it, `reaching` asks if it is news."""
+    return (
+        evidence.duties[seen].get(duty.receiver) == duty
+        and may_share_incident(duty.route, failure, seen)
+        and rank(failure.attempt.severity) <= rank(seen.attempt.severity)
+        and (duty.after or not any(m.view_at(time) for m in evidence.showing(seen.instance, duty.receiver)))
+    )
+
+
+def _is_too_few(evidence, failure, route):
+    """Allowance: reports out of order blur what "in a row" is, so only an unbroken streak surely counts."""
+    needed, (dag, run, task, index) = route.get("after_failures", 1), failure.instance
+    if needed == 1 or run == LATE:
+        return False
+    streak, latest_success = {}, None
+    for report in evidence.reports:
+        attempt = report.attempt
+        if report.at <= failure.known_at and (attempt.instance.dag, *attempt.instance[2:]) == (
+            dag,
+            task,
+            index,
+        ):
+            if attempt.state == "succeeded":
+                streak, latest_success = {}, max(attempt.run_at, latest_success or attempt.run_at)
+            elif attempt.state == "failed" and (not latest_success or attempt.run_at > latest_success):
+                streak[attempt.instance] = attempt
+    counted = {
+        each.instance
+        for each in evidence.known(streak, failure.known_at)
+        if each.superseded_at > failure.known_at
+        and any(duty.route is route for duty in evidence.duties[each].values())
+        and (task or not evidence.of_same_run(each))
+    }
+    return len(counted) < needed or failure.instance not in counted

@@ -1,0 +1,69 @@
+"""Property 3: what has recovered is resolved everywhere, and nothing else resolves by itself."""
+
+from itertools import pairwise
+
+from tests.simulator.model import HOUR, LATE
+from tests.simulator.oracle.covers import inhibitions
+from tests.simulator.oracle.finding import Finding
+
+FLAP_WINDOW = 4 * HOUR
+
+
+def left_open(evidence):
+    for message in evidence.messages:
+        where = f"incident {message.incident} at {message.receiver}"
+        for view, until in message.spans():
+            if view.state == "resolved":
+                continue
+            for instance in sorted(view.content.failing):
+                if failures := evidence.known([instance], until):
+                    over = max(view.at, *(_must_end(evidence, each, view) for each in failures))
+                    if over < until:
+                        kind = "late, though done" if instance.run == LATE else "open after recovery"
+                        yield Finding(3, kind, over, f"{where} still shows {instance}")
+            may_flap = view.content.flapping or view.content.kind == "storm"
+            over = view.at + FLAP_WINDOW * may_flap
+            if not view.content.failing and over < until:
+                yield Finding(3, "open with nothing failing", over, f"{where} is still open")
+        for deed in evidence.deeds:
+            failing = message.failing_at(deed.at)
+            if deed.kind == "resolve" and failing and failing <= deed.saw:
+                yield Finding(3, "open after a person resolved it", deed.at, f"{where} is still open")
+
+
+def _must_end(evidence, failure, view):
+    routes = [evidence.routes[view.content.route]]
+    if any(inhibitions(evidence, failure)):  # It may be in its source's incident, and go by its own routes.
+        routes += [duty.route for duty in evidence.duties[failure].values()]
+    return max(failure.recovery(route).must for route in routes)
+
+
+def resolved_early(evidence):
+    for message in evidence.messages:
+        for before, view in pairwise(message.views):
+            gone = before.content.failing - message.failing_at(view.at) if before.state != "resolved" else ()
+            for failure in evidence.known(sorted(gone), before.at):
+                duty = evidence.duties[failure].get(message.receiver)
+                if duty and not _may_leave(evidence, failure, duty, view):
+                    text = f"incident {message.incident} at {message.receiver} has dropped {failure.instance}"
+                    yield Finding(3, "resolved while failing", view.at, text)
+
+
+def _may_leave(evidence, failure, duty, view):
+    time, routes = view.at, (duty.route, evidence.routes[view.content.route])
+
+    def is_over(each):
+        return any(evidence.may_end(each, route) <= time for route in routes)
+
+    def is_shown(each):
+        return any(
+            each.instance in m.failing_at(time) for m in evidence.showing(each.instance, duty.receiver)
+        )
+
+    if is_over(failure) or is_shown(failure):
+        return True
+    if any(start <= time <= end for start, end in inhibitions(evidence, failure)):
+        return True  # It leaves its source's incident for one of its own.
+    # Allowance: a run's failure may be no more than those of its tasks.
+    tasks = [] if failure.instance.task else [t for t in evidence.of_same_run(failure) if t.known_at <= time]
+    return any(map(is_shown, tasks)) or (bool(tasks) and all(map(is_over, tasks)))

@@ -1,0 +1,37 @@
+"""Cuts a night down to the steps and rules without which a finding goes away."""
+
+from dataclasses import replace
+
+from tests.simulator.adapter import Tocsin
+from tests.simulator.night import play
+from tests.simulator.oracle import judge
+
+
+def shrink(night, kind, service=Tocsin):
+    def still_shows(smaller):
+        return any(finding.kind == kind for finding in judge(play(smaller, service)))
+
+    while True:
+        before = night
+        for size in (64, 16, 4, 1):
+            for start in reversed(range(0, len(night.steps), size)):
+                smaller = replace(night, steps=night.steps[:start] + night.steps[start + size :])
+                night = smaller if still_shows(smaller) else night
+        while smaller := next(filter(still_shows, _with_simpler_rules(night)), None):
+            night = smaller
+        if night is before:
+            return night
+
+
+def _with_simpler_rules(night):
+    rules, routes = night.rules, night.rules["routes"]
+    for section in sorted(rules.keys() - {"routes", "windows"}):
+        yield replace(night, rules=_without(rules, section))
+    for n, route in enumerate(routes):
+        simpler = [[_without(route, key)] for key in route if key not in ("name", "to", "match")]
+        for instead in [[]] * ("match" in route) + simpler:
+            yield replace(night, rules=rules | {"routes": [*routes[:n], *instead, *routes[n + 1 :]]})
+
+
+def _without(mapping, key):
+    return {name: value for name, value in mapping.items() if name != key}
