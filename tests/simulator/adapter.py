@@ -117,4 +117,6 @@ class Tocsin:
             if state != "open" and (events or state != sent.state):
                 events += [(state.removesuffix("d"), page) for page in sorted(sent.pages)]
             self._receivers.pager(at, receiver, incident.key, content, events)
+            if not events:
+                return
         sent.state, sent.ping, sent.failed_runs = state, owed.ping, owed.failed_runs
