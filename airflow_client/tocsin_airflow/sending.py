@@ -7,13 +7,15 @@ import logging
 import threading
 import time
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
-from tocsin_airflow import runtime, settings, transport
+from tocsin_airflow import runtime, settings
+from tocsin_airflow.courier import Courier
 from tocsin_airflow.events import Event
-from tocsin_airflow.faults import Busy, Fault, LastingFault, PassingFault, TooLarge
+from tocsin_airflow.faults import Busy, Fault, LastingFault
 from tocsin_airflow.guard import NeverRaises
-from tocsin_airflow.spool import Entry, Spool
+from tocsin_airflow.priority import Entry, Group, Subject, can_wait, urgent_groups
+from tocsin_airflow.spool import Spool, is_set_aside, named_subject, new_entry
 
 log = logging.getLogger(__name__)
 
@@ -24,16 +26,18 @@ SUCCESS_LIMIT = 0.85
 # Far below what Tocsin takes, so that a batch fits into a success's second and nginx's default of 1 MB.
 BATCH_EVENTS = 100
 BATCH_BYTES = 900_000
+# Halves would take more requests to reach one event than a success has time for.
+PARTS_OF_A_REFUSED_BATCH = 10
 
 FIRST_PAUSE = 0.1
 LONGEST_PAUSE = 1.0
 
 
 def report(events: Sequence[Event], began: float) -> None:
-    """Send a callback's events, and all that wait before them. What goes wrong goes into the task's log."""
+    """Send a callback's events, and all that wait in the spool. What goes wrong goes into the task's log."""
     if not events:
         return
-    all_is_well = all(_can_wait(event["type"]) for event in events)
+    all_is_well = all(can_wait(event["type"]) for event in events)
     sending = Sending(events, until=began + (SUCCESS_LIMIT if all_is_well else FAILURE_LIMIT))
     if events[0]["type"] == "run.started" and (3,) <= runtime.version() < (3, 3):
         # There a task's line to its supervisor may have no lock. A thread that was left behind while it asked
@@ -42,10 +46,6 @@ def report(events: Sequence[Event], began: float) -> None:
     sending.run()
     for line in sending.problems():
         log.warning("%s", line)
-
-
-def _can_wait(event_type: str) -> bool:
-    return event_type.endswith((".succeeded", ".started"))
 
 
 class Sending:
@@ -57,15 +57,18 @@ class Sending:
     def __init__(self, events: Sequence[Event], until: float) -> None:
         self.sent = 0
         self._until = until
-        self._batch_events = BATCH_EVENTS
         self._unspooled = deque((event["type"], json.dumps(event).encode()) for event in events)
+        self._in_memory: dict[Entry, bytes] = {}
+        self._own: set[Entry] = set()
+        self._refused: dict[Entry, Fault] = {}
+        self._courier: Courier | None = None
         self._spool: Spool | None = None
         self._spool_fault = "it did not answer in time"
         self._destination: settings.Destination | None = None
         self._fault: Fault | None = None
         self._losses: list[str] = []
         self._finished = False
-        self._brings_bad_news = not all(_can_wait(event["type"]) for event in events)
+        self._brings_bad_news = not all(can_wait(event["type"]) for event in events)
         self._was_bad_news_refused = False
         self._has_held_back = False
         self._paused_until = 0.0
@@ -91,7 +94,7 @@ class Sending:
         """A line for each loss of events, and one if any are still unsent."""
         if self._finished:
             return self._losses
-        if self._unspooled or self._spool is None:
+        if self._unspooled or self._in_memory or self._spool is None:
             fate = f"Unsent events are lost, since the spool cannot be used: {self._spool_fault}."
         else:
             fate = (
@@ -133,96 +136,132 @@ class Sending:
         try:
             self._spool = Spool.open()
             while self._unspooled:
-                self._spool.add(*self._unspooled[0])
+                self._own.add(self._spool.add(*self._unspooled[0]))
                 self._unspooled.popleft()
-            if dropped := self._spool.trim():
+            if dropped := self._spool.trim(self._after_a_part_of_the_time()):
                 self._losses.append(
                     f"Tocsin's spool is full, and dropped {dropped} of its least urgent events."
                 )
         except OSError as error:
             self._spool_fault = str(error)
+        self._in_memory = {new_entry(event_type, body): body for event_type, body in self._unspooled}
+        self._own.update(self._in_memory)
+        self._unspooled.clear()
 
     def _send_all(self) -> None:
         self._destination = self._destination or settings.destination()
+        courier = self._courier = self._courier or Courier(self._destination, self._until)
         self._has_held_back = self._was_bad_news_refused = False
-        # These have no second chance, so they do not queue behind the spool.
-        for event_type, body in list(self._unspooled):
-            if self._offer(self._destination, [body], _can_wait(event_type)):
-                self._unspooled.remove((event_type, body))
+        # Bad news waits for no other sender, and nor does what has no second chance.
+        urgent, _ = self._in_order([entry for entry in self._waiting() if not is_set_aside(entry)])
+        self._send(courier, urgent)
+        self._send(courier, [[entry] for entry in self._in_memory if entry not in self._refused])
         if self._spool:
             with self._spool.turn(wait_until=time.monotonic() + self._time_left() / 2):
-                self._send_spool(self._destination, self._spool)
+                waiting = self._waiting()
+                for aside in (False, True):
+                    for groups in self._in_order([each for each in waiting if is_set_aside(each) is aside]):
+                        self._send(courier, groups)
         if self._has_held_back:
             raise Busy(self._destination.url, max(self._pause_left(), 0.01))
+        for fault in self._refused.values():
+            raise LastingFault(f"{fault} It refuses one event however short, and takes others.")
 
-    def _send_spool(self, destination: settings.Destination, spool: Spool) -> None:
-        waiting = deque(spool.entries())
-        self._paused_until = max(self._paused_until, time.monotonic() + spool.pause_left())
-        too_large: TooLarge | None = None
-        while waiting:
-            if _can_wait(waiting[0].type) and self._pause_left() > 0:
-                waiting.popleft()
-                self._has_held_back = True
+    def _waiting(self) -> list[Entry]:
+        spooled = []
+        if self._spool:
+            spooled = self._spool.entries()
+            self._paused_until = max(self._paused_until, time.monotonic() + self._spool.pause_left())
+        return [entry for entry in (*spooled, *self._in_memory) if entry not in self._refused]
+
+    def _in_order(self, entries: list[Entry]) -> tuple[list[Group], list[Group]]:
+        """What is urgent, and the rest."""
+        read_until = self._after_a_part_of_the_time()
+
+        def subject_of(entry: Entry) -> Subject | None:
+            return self._spool.subject(entry, read_until) if self._spool else named_subject(entry)
+
+        urgent = urgent_groups(entries, subject_of, self._own)
+        taken = {entry for group in urgent for entry in group}
+        return urgent, [[entry] for entry in entries if entry not in taken]
+
+    def _send(self, courier: Courier, groups: list[Group], most: int | None = None) -> None:
+        for batch in _batches(groups, most or BATCH_EVENTS):
+            entries = sorted(entry for group in batch for entry in group)
+            if self._offer(courier, entries):
                 continue
-            batch = self._take_batch(spool, waiting)
-            try:
-                can_wait = all(_can_wait(entry.type) for entry in batch)
-                if batch and self._offer(destination, list(batch.values()), can_wait):
-                    spool.remove(list(batch))
-            except TooLarge as fault:
-                if len(batch) == 1:
-                    too_large = fault  # It stays in the spool, and must not hold back the rest.
-                else:
-                    self._batch_events = len(batch) // 2
-                    waiting.extendleft(reversed(batch))
-        if too_large:
-            raise too_large
+            # One of them is at fault, or their size. What may end a failure still goes no later than it.
+            alone = [[entry] for entry in sorted(entries, key=lambda entry: not can_wait(entry.type))]
+            self._send(courier, batch if len(batch) > 1 else alone, _part_of(entries))
 
-    def _take_batch(self, spool: Spool, waiting: deque[Entry]) -> dict[Entry, bytes]:
-        batch: dict[Entry, bytes] = {}
-        size = 0
-        while waiting and len(batch) < self._batch_events:
-            if batch and size + waiting[0].size > BATCH_BYTES:
-                break
-            entry = waiting.popleft()
+    def _offer(self, courier: Courier, entries: list[Entry]) -> bool:
+        """False if they are refused together. A pause holds back what can wait, and nothing behind it."""
+        is_bad_news = not all(can_wait(entry.type) for entry in entries)
+        if is_bad_news or self._pause_left() <= 0:
             try:
-                body = spool.read(entry)
-            except ValueError:
-                spool.remove([entry])
-                self._losses.append(f"Tocsin's spool dropped the damaged file {entry.name}.")
-                continue
-            if body is not None:
-                batch[entry] = body
-                size += entry.size
-        return batch
-
-    def _offer(self, destination: settings.Destination, bodies: list[bytes], can_wait: bool) -> bool:
-        """Whether they were handed over. A pause holds back what can wait, and nothing behind it."""
-        if not can_wait or self._pause_left() <= 0:
-            try:
-                self._post(destination, bodies)
-                return True
+                return self._hand_over(courier, entries)
             except Busy as fault:
                 self._paused_until = time.monotonic() + fault.seconds
                 if self._spool:
                     self._spool.note_pause(fault.seconds)
-                if not can_wait:
+                if is_bad_news:
                     self._was_bad_news_refused = True
                     raise
         self._has_held_back = True
-        return False
+        return True
+
+    def _hand_over(self, courier: Courier, entries: list[Entry]) -> bool:
+        bodies = {entry: body for entry in entries if (body := self._read(entry))}
+        if not bodies:
+            return True
+        outcome = courier.hand_over(list(bodies.values()))
+        if isinstance(outcome, Fault):
+            if len(bodies) > 1:
+                return False
+            [entry] = bodies
+            self._refused[self._spool.set_aside(entry) if self._spool else entry] = outcome
+            return True
+        self._fault = None
+        self.sent += outcome.accepted
+        self._losses += outcome.losses
+        for entry in bodies:
+            if self._in_memory.pop(entry, None) is None and self._spool:
+                self._spool.remove([entry])
+        return True
+
+    def _read(self, entry: Entry) -> bytes | None:
+        if entry in self._in_memory or self._spool is None:
+            return self._in_memory.get(entry)
+        try:
+            return self._spool.read(entry)
+        except ValueError:
+            self._spool.remove([entry])
+            self._losses.append(f"Tocsin's spool dropped the damaged file {entry.name}.")
+            return None
 
     def _pause_left(self) -> float:
         return self._paused_until - time.monotonic()
 
-    def _post(self, destination: settings.Destination, bodies: list[bytes]) -> None:
-        time_left = self._time_left()
-        if time_left <= 0:
-            raise PassingFault(f"There was no time left to send everything to Tocsin at {destination.url}.")
-        rejections = transport.post(destination, bodies, timeout=time_left)
-        self._fault = None
-        self.sent += len(bodies) - len(rejections)
-        self._losses += [f"Tocsin rejected an event for good: {reason}" for reason in rejections]
+    def _after_a_part_of_the_time(self) -> float:
+        return time.monotonic() + self._time_left() / 3
 
     def _time_left(self) -> float:
         return self._until - time.monotonic()
+
+
+def _batches(groups: list[Group], most_events: int) -> Iterator[list[Group]]:
+    batch: list[Group] = []
+    count = size = 0
+    for group in groups:
+        group_size = sum(entry.size for entry in group)
+        if batch and (count + len(group) > most_events or size + group_size > BATCH_BYTES):
+            yield batch
+            batch, count, size = [], 0, 0
+        batch.append(group)
+        count, size = count + len(group), size + group_size
+    if batch:
+        yield batch
+
+
+def _part_of(entries: list[Entry]) -> int:
+    return max(len(entries) // PARTS_OF_A_REFUSED_BATCH, 1)

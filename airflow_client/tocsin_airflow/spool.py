@@ -1,7 +1,8 @@
 """The private folder in which events wait until Tocsin has taken them.
 
 Each event is one file, which appears by an atomic rename and is never changed, so writers need no lock.
-A file's name holds all that ordering and trimming need: `<time>-<random>.<type>.<bytes>.json`.
+A file's name holds all that ordering and trimming need: `<time>-<random><task><run>.<type>.<bytes>.json`.
+Where the digests of the task and the run are missing, they come from the file.
 """
 
 from __future__ import annotations
@@ -14,12 +15,14 @@ import re
 import stat
 import tempfile
 import time
+import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any
 
-from tocsin_airflow import settings
+from tocsin_airflow import priority, settings
+from tocsin_airflow.priority import Entry, Subject
 
 FORMAT = 1
 MAX_EVENTS = 5000
@@ -27,20 +30,30 @@ MAX_BYTES = 50_000_000
 ABANDONED_AFTER = 3600
 
 _PAUSE = "pause"
-_NAME = re.compile(r"\d{20}-[0-9a-f]+\.(?P<type>[a-z]+\.[a-z]+)\.(?P<size>\d+)\.json")
-# A full spool drops the lowest first. Every other type is a failure or a miss, and goes last.
-_WORTH = {"run.started": 0, "task.succeeded": 0, "run.succeeded": 0, "task.retrying": 1}
+_REFUSED = ".refused.json"
+_NAME = re.compile(r"\d{20}-[0-9a-f]+\.(?P<type>[a-z]+\.[a-z]+)\.(?P<size>\d+)(\.refused)?\.json")
+_SUBJECT = re.compile(r"\d{20}-[0-9a-f]{12}([0-9a-f]{8})([0-9a-f]{8})\.")
 
 
-class Entry(NamedTuple):
-    name: str
-    type: str
-    size: int
+def new_entry(event_type: str, body: bytes) -> Entry:
+    task, run = _subject(json.loads(body))
+    name = f"{time.time_ns():020}-{os.urandom(6).hex()}{task}{run}.{event_type}.{len(body)}.json"
+    return Entry(name, event_type, len(body))
+
+
+def named_subject(entry: Entry) -> Subject | None:
+    named = _SUBJECT.match(entry.name)
+    return Subject(*named.groups()) if named else None
+
+
+def is_set_aside(entry: Entry) -> bool:
+    return entry.name.endswith(_REFUSED)
 
 
 class Spool:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
+        self._subjects: dict[Entry, Subject] = {}
 
     @classmethod
     def open(cls) -> Spool:
@@ -57,15 +70,15 @@ class Spool:
         return cls(folder)
 
     def add(self, event_type: str, body: bytes) -> Entry:
-        name = f"{time.time_ns():020}-{os.urandom(6).hex()}.{event_type}.{len(body)}.json"
+        entry = new_entry(event_type, body)
         descriptor, draft = tempfile.mkstemp(suffix=".draft", dir=self.folder)
         try:
             with os.fdopen(descriptor, "wb") as file:
                 file.write(body)
-            Path(draft).rename(self.folder / name)
+            Path(draft).rename(self.folder / entry.name)
         finally:
             Path(draft).unlink(missing_ok=True)
-        return Entry(name, event_type, len(body))
+        return entry
 
     def entries(self) -> list[Entry]:
         """Oldest first."""
@@ -85,17 +98,38 @@ class Spool:
             raise ValueError("not an event")
         return body
 
+    def subject(self, entry: Entry, read_until: float) -> Subject | None:
+        """None if its name does not tell, and its file cannot be read in time."""
+        if named := named_subject(entry):
+            return named
+        if entry not in self._subjects and time.monotonic() < read_until:
+            with suppress(ValueError):
+                if body := self.read(entry):
+                    self._subjects[entry] = _subject(json.loads(body))
+        return self._subjects.get(entry)
+
+    def set_aside(self, entry: Entry) -> Entry:
+        """Mark an event that is refused in every form, so that later callbacks try it last."""
+        if not is_set_aside(entry):
+            marked = entry._replace(name=entry.name.removesuffix(".json") + _REFUSED)
+            with suppress(OSError):
+                (self.folder / entry.name).rename(self.folder / marked.name)
+                return marked
+        return entry
+
     def remove(self, entries: Sequence[Entry]) -> None:
         for entry in entries:
             (self.folder / entry.name).unlink(missing_ok=True)
 
-    def trim(self) -> int:
+    def trim(self, read_until: float) -> int:
         """Bring the spool within its bounds. Gives the number of events that this cost."""
         self._remove_abandoned_drafts()
         entries = self.entries()
         count, size = len(entries), sum(entry.size for entry in entries)
+        if count <= MAX_EVENTS and size <= MAX_BYTES:
+            return 0
         dropped = []
-        for entry in sorted(entries, key=lambda entry: _WORTH.get(entry.type, 2)):
+        for entry in priority.least_needed_first(entries, lambda entry: self.subject(entry, read_until)):
             if count <= MAX_EVENTS and size <= MAX_BYTES:
                 break
             dropped.append(entry)
@@ -119,7 +153,7 @@ class Spool:
 
     @contextmanager
     def turn(self, wait_until: float) -> Iterator[None]:
-        """Wait for other senders to finish, but only so long: a frozen one must not hold back a failure.
+        """Wait for other senders to finish, but only so long: a frozen one must not hold back the rest.
 
         Taking turns merely saves work, since Tocsin ignores an event that it gets twice.
         """
@@ -136,6 +170,13 @@ class Spool:
             with suppress(FileNotFoundError):
                 if draft.stat().st_mtime < time.time() - ABANDONED_AFTER:
                     draft.unlink()
+
+
+def _subject(event: dict[str, Any]) -> Subject:
+    """Two subjects with the same digest only send a few more events early."""
+    dag = event.get("dag_id")
+    task, run = [dag, event.get("task_id"), event.get("map_index", -1)], [dag, event.get("run_id")]
+    return Subject(*(f"{zlib.crc32(json.dumps(names).encode()):08x}" for names in (task, run)))
 
 
 def _folder() -> Path:

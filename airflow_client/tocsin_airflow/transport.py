@@ -5,17 +5,55 @@ from __future__ import annotations
 import email.utils
 import http.client
 import json
+import queue
 import ssl
+import threading
 import time
 import urllib.request
 from collections.abc import Sequence
 
-from tocsin_airflow.faults import Busy, LastingFault, PassingFault, TooLarge
+from tocsin_airflow.faults import Busy, Fault, LastingFault, PassingFault, TooLarge
 from tocsin_airflow.settings import Destination
 
 MAX_ANSWER_BYTES = 1_000_000
 # A proxy may ask for hours, and a success that waits that long can make a DAG look late.
 LONGEST_ASKED_PAUSE = 60
+UNNAMED_PAUSE = 0.3
+LONGEST_SILENCE = 1.0
+
+
+class ForeignEvent(LastingFault):
+    """Tocsin itself says that the token is for another deployment."""
+
+
+class Ignored(LastingFault):
+    """The request gets no answer, although a later one did."""
+
+
+def post_unless_ignored(destination: Destination, events: Sequence[bytes], timeout: float) -> list[str]:
+    """Like `post`. Some firewalls refuse by silence, which only a second request tells from a slow Tocsin."""
+    until = time.monotonic() + timeout
+    outcomes: queue.SimpleQueue[tuple[Sequence[bytes], list[str] | Exception]] = queue.SimpleQueue()
+
+    def ask(batch: Sequence[bytes]) -> None:
+        try:
+            outcomes.put((batch, post(destination, batch, max(until - time.monotonic(), 0.01))))
+        except Exception as error:
+            outcomes.put((batch, error))
+
+    threading.Thread(target=ask, args=(events,), name="tocsin-request", daemon=True).start()
+    try:
+        answered, outcome = outcomes.get(timeout=LONGEST_SILENCE)
+    except queue.Empty:
+        threading.Thread(target=ask, args=([],), name="tocsin-request", daemon=True).start()
+        answered, outcome = outcomes.get()
+        if not answered and isinstance(outcome, Fault):
+            answered, outcome = outcomes.get()
+    if isinstance(outcome, Exception):
+        raise outcome
+    if not answered:
+        raise Ignored(f"{destination.url} gives no answer to an event.")
+    return outcome
 
 
 def post(destination: Destination, events: Sequence[bytes], timeout: float) -> list[str]:
@@ -26,11 +64,13 @@ def post(destination: Destination, events: Sequence[bytes], timeout: float) -> l
         return rejections
     if status in (429, 503) and (seconds := _seconds_to_wait(headers.get("Retry-After", ""))) > 0:
         raise Busy(url, min(seconds, LONGEST_ASKED_PAUSE))
-    if status in (408, 429) or status >= 500:
+    if status == 429:
+        raise Busy(url, UNNAMED_PAUSE)
+    if status == 408 or status >= 500:
         raise PassingFault(f"Tocsin at {url} is not available (HTTP {status}).")
     if status == 403 and (rejections := _rejections(answer)):
-        raise LastingFault(f"Tocsin at {url} refused an event (HTTP 403): {rejections[0]}")
-    if status in (401, 403):
+        raise ForeignEvent(f"Tocsin at {url} refused an event (HTTP 403): {rejections[0]}")
+    if status == 401:
         raise LastingFault(
             f"Tocsin at {url} refused the token (HTTP {status}). "
             f"Check that {destination.token_setting} is its ingest token."
@@ -42,6 +82,8 @@ def post(destination: Destination, events: Sequence[bytes], timeout: float) -> l
             f"{url} redirects (HTTP {status}), and the token is not sent on. "
             f"Set {destination.url_setting} to Tocsin's final URL."
         )
+    if status == 403:
+        raise LastingFault(f"A proxy or a firewall in front of {url} refused the request (HTTP 403).")
     raise LastingFault(
         f"{url} does not answer as Tocsin does (HTTP {status}). Check {destination.url_setting}."
     )

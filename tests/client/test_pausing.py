@@ -14,7 +14,7 @@ from tocsin_airflow.spool import Spool
 
 
 def succeed(run_id):
-    tocsin.on_success(task_context(run_id=run_id))
+    tocsin.on_success(task_context(run_id=run_id, task_id="extract"))
 
 
 def fail(run_id):

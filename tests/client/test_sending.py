@@ -110,7 +110,7 @@ class TestWithTimeToSpare:
     def test_an_event_whose_answer_was_lost_is_sent_again_under_its_id(self, ingest):
         ingest.drop_after_accepting(times=1)
         fail()
-        assert (len(ingest.requests), ingest.run_ids) == (2, ["first"])
+        assert (sum(len(request.json) for request in ingest.requests), ingest.run_ids) == (2, ["first"])
 
     @pytest.mark.parametrize(
         ("variable", "value", "named"),
@@ -148,10 +148,11 @@ class TestWithTimeToSpare:
     def test_an_answer_that_is_not_tocsins_is_named_and_loses_nothing(
         self, ingest, caplog, status, body, named
     ):
-        ingest.refuse(status, body, times=1)
+        ingest.refuse(status, body)
         fail()
         assert named in the_one_line(caplog)
-        assert [request.path for request in ingest.requests] == ["/api/v1/events"]
+        assert {request.path for request in ingest.requests} == {"/api/v1/events"}
+        ingest.mend()
         fail("second")
         assert ingest.run_ids == ["first", "second"]
 
@@ -162,7 +163,7 @@ class TestWithTimeToSpare:
         assert ingest.run_ids == ["second"]
         ingest.largest_body = 1_000_000
         fail("third")
-        assert ingest.run_ids == ["second", "long" * 500, "third"]
+        assert ingest.run_ids == ["second", "third", "long" * 500]
 
     def test_an_event_that_tocsin_rejects_is_named_and_blocks_nothing(self, ingest, caplog):
         ingest.refuse(422, {"accepted": 0, "rejected": [{"index": 0, "error": "dag_id: missing"}]}, times=1)
@@ -182,14 +183,17 @@ class TestWithTimeToSpare:
             fail("second")
             assert secure.run_ids == ["first", "second"]
 
-    def test_a_backlog_goes_in_order_through_a_proxy_that_takes_little(self, ingest, monkeypatch):
+    def test_a_backlog_goes_in_order_through_a_proxy_that_takes_little(
+        self, ingest, monkeypatch
+    ):
         with pytest.MonkeyPatch.context() as unset:
             unset.delenv("TOCSIN_URL")
             for number in range(150):
                 fail(str(number))
         ingest.largest_body = 10_000
         fail("150")
-        assert ingest.run_ids == [str(number) for number in range(151)]
+        assert ingest.run_ids.index("150") < 10
+        assert [run_id for run_id in ingest.run_ids if run_id != "150"] == list(map(str, range(150)))
 
     def test_stray_white_space_and_a_last_slash_do_no_harm(self, ingest, monkeypatch):
         monkeypatch.setenv("TOCSIN_URL", f" {ingest.url}/\n")

@@ -63,11 +63,11 @@ def test_workers_side_by_side_lose_nothing_and_each_keeps_its_order(ingest):
     assert list(Spool.open().folder.iterdir()) == []
 
 
-def test_a_frozen_sender_does_not_hold_back_a_failure(ingest, limits):
+def test_a_frozen_sender_does_not_hold_back_a_success(ingest, limits):
     limits(4)
     with Spool.open().turn(wait_until=0):
-        send("urgent")
-    assert ingest.run_ids == ["urgent"]
+        send("waiting", tocsin.on_success)
+    assert ingest.run_ids == ["waiting"]
 
 
 def test_only_its_owner_can_read_it():

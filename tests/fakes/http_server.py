@@ -85,7 +85,7 @@ class _Handler(BaseHTTPRequestHandler):
         if len(body) < length:
             return
         request = Request(self.command, self.path, self.headers, body, time.monotonic())
-        fault, mended = fake._next_fault()
+        fault, mended = fake._next_fault(request)
         fake.requests.append(request)
         with suppress(ConnectionError):  # Senders give up, and get killed.
             if fault is None or fault.kind in ("drop", "stall"):
