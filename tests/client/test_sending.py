@@ -183,9 +183,7 @@ class TestWithTimeToSpare:
             fail("second")
             assert secure.run_ids == ["first", "second"]
 
-    def test_a_backlog_goes_in_order_through_a_proxy_that_takes_little(
-        self, ingest, monkeypatch
-    ):
+    def test_a_backlog_goes_in_order_through_a_proxy_that_takes_little(self, ingest, monkeypatch):
         with pytest.MonkeyPatch.context() as unset:
             unset.delenv("TOCSIN_URL")
             for number in range(150):
