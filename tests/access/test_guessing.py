@@ -53,3 +53,17 @@ def test_whose_tries_count_together(rig, proxies, first, second, status):
     client = app_of(rig, TOCSIN_PROXIES=proxies).test_client()
     use_up_the_tries(client, headers={"X-Forwarded-For": first})
     assert sign_in(client, headers={"X-Forwarded-For": second}).status_code == status
+
+
+def test_wrong_tokens_count_while_the_database_takes_no_writes(client, rig):
+    with rig.database.write() as connection:
+        if rig.database.is_sqlite:
+            refuse = "CREATE TRIGGER refuse BEFORE INSERT ON failed_sign_ins BEGIN SELECT no_space(); END"
+        else:
+            refuse = "ALTER TABLE failed_sign_ins ALTER id SET DEFAULT current_setting('no.space')::int"
+        connection.exec_driver_sql(refuse)
+    for _ in range(BEARER.most_failures):
+        client.get("/api/as/viewer", headers=bearer("wrong"))
+    assert client.get("/api/as/viewer", headers=ADMIN).status_code == 429
+    rig.after("10m")
+    assert client.get("/api/as/viewer", headers=ADMIN).status_code == 200

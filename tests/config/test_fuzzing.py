@@ -1,14 +1,21 @@
 """Whatever is typed as a duration or a matcher is understood, or refused in words."""
 
+import re
 from contextlib import suppress
 from datetime import timedelta
 from fnmatch import fnmatchcase
 
-from hypothesis import given, settings
+from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 from tocsin.config.durations import LONGEST, parse_duration
-from tocsin.config.matchers import MatcherError, matches_everything, parse_matcher, parse_subject
+from tocsin.config.matchers import (
+    MatcherError,
+    matches_everything,
+    parse_matcher,
+    parse_new_matcher,
+    parse_subject,
+)
 from tocsin.core.matching import Matcher, Pattern, exactly
 
 UNITS = {"s": 1, "min": 60, "H": 3_600, "days": 86_400, "w": 604_800}
@@ -81,6 +88,7 @@ names = made_of([piece for piece in SYNTAX if piece not in ("\0", "\ud800")], 5)
 @settings(max_examples=300)
 @given(names, names)
 def test_a_pattern_for_one_name_matches_that_name_alone(name, other):
-    [pattern] = parse_matcher({"dag": exactly(name)}).patterns["dag"]
+    assume(exactly(name) != name or re.fullmatch(r"[\w.:/-]+", name))
+    [pattern] = parse_new_matcher({"dag": exactly(name)}).patterns["dag"]
     assert pattern.search(name)
     assert bool(pattern.search(other)) == (other == name)

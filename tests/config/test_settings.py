@@ -55,3 +55,13 @@ def test_a_file_that_is_half_saved_is_not_taken_for_a_bad_one(tmp_path):
     config = LiveConfig(Settings({"TOCSIN_CONFIG": str(file)}))
     file.write_text("")
     assert (route_after_looks(config, 1), config.error) == ("first", None)
+
+
+def test_a_mistake_that_is_in_force_does_not_keep_other_changes_out(tmp_path):
+    file = tmp_path / "rules.yaml"
+    file.write_text(RULES % "first, repeat_after: 5M")
+    config = LiveConfig(Settings({"TOCSIN_CONFIG": str(file)}))
+    file.write_text("\n" + RULES % "second, repeat_after: 5M")
+    assert (route_after_looks(config), config.error) == ("second", None)
+    file.write_text(RULES % "third, repeat_after: 5M, flap_window: 1M")
+    assert (route_after_looks(config), "flap_window" in config.error) == ("second", True)

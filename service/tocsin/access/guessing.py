@@ -5,10 +5,12 @@ OpenID Connect cannot be guessed, so they stay open, and a guesser cannot lock e
 """
 
 import logging
+from collections import deque
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from ipaddress import IPv6Address, IPv6Network, ip_address
 from urllib.parse import urlsplit
+from weakref import WeakKeyDictionary
 
 from sqlalchemy import delete, insert, select
 
@@ -16,12 +18,16 @@ from tocsin.access.digests import is_among
 from tocsin.access.roles import ADMIN, User
 from tocsin.access.tokens import find_token, looks_named
 from tocsin.config.settings import Settings
-from tocsin.store.database import Database
+from tocsin.store.database import Database, DatabaseUnavailable
 from tocsin.store.tables import failed_sign_ins
 
 WINDOW = timedelta(minutes=10)
 
 log = logging.getLogger(__name__)
+
+_MOST_UNSTORED = 10_000
+_unstored: WeakKeyDictionary[Database, deque[tuple[str, datetime]]] = WeakKeyDictionary()
+"""Failures that a database could not take, as when its disk is full."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,19 +61,30 @@ def user_of_token(
         raise TooManyGuesses(failures[-1] + WINDOW - now)
     if is_admin:
         return ADMIN
-    with database.write(durable=False) as connection:
-        connection.execute(delete(failed_sign_ins).where(failed_sign_ins.c.at <= now - WINDOW))
-        connection.execute(insert(failed_sign_ins).values(address=guesser, at=now))
+    _count_failure(database, guesser, now)
     if len(failures) + 1 == door.most_failures:
         log.warning("Too many wrong tokens (%s). The admin token is refused there for a while.", guesser)
     return None
+
+
+def _count_failure(database: Database, guesser: str, now: datetime) -> None:
+    try:
+        with database.write(durable=False) as connection:
+            connection.execute(delete(failed_sign_ins).where(failed_sign_ins.c.at <= now - WINDOW))
+            connection.execute(insert(failed_sign_ins).values(address=guesser, at=now))
+    except DatabaseUnavailable:
+        _unstored.setdefault(database, deque(maxlen=_MOST_UNSTORED)).append((guesser, now))
 
 
 def _latest_failures(database: Database, guesser: str, most: int, now: datetime) -> list[datetime]:
     at = failed_sign_ins.c.at
     query = select(at).where(failed_sign_ins.c.address == guesser, at > now - WINDOW)
     with database.read() as connection:
-        return list(connection.scalars(query.order_by(at.desc()).limit(most)))
+        times = list(connection.scalars(query.order_by(at.desc()).limit(most)))
+    times += [
+        when for who, when in list(_unstored.get(database, ())) if who == guesser and when > now - WINDOW
+    ]
+    return sorted(times, reverse=True)[:most]
 
 
 def _network_of(address: str) -> str:

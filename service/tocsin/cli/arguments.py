@@ -3,7 +3,6 @@
 import getpass
 import os
 from collections.abc import Mapping
-from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import TypeVar
@@ -11,7 +10,8 @@ from typing import TypeVar
 import click
 from pydantic import BaseModel, TypeAdapter, ValidationError
 
-from tocsin.config.durations import parse_duration
+from tocsin.config.durations import MinutesOrMonths, parse_duration
+from tocsin.config.environment import unknown_variables
 from tocsin.config.loading import Config, load_config, read_rules_file
 from tocsin.config.reloading import LiveConfig
 from tocsin.config.settings import Settings
@@ -37,7 +37,15 @@ def has_database(settings: Settings) -> bool:
     return settings.sqlite_file is None or settings.sqlite_file.exists()
 
 
+def _warn_of_misspelt_variables(settings: Settings) -> None:
+    """Of those that say where the database is, or a command would act on another unnoticed."""
+    for variable in unknown_variables(settings.environ, ()):
+        if variable.meant in ("TOCSIN_DATABASE_URL", "TOCSIN_DATA_DIR"):
+            click.echo(variable, err=True)
+
+
 def open_existing_database(settings: Settings) -> Database:
+    _warn_of_misspelt_variables(settings)
     if not has_database(settings):
         raise click.ClickException(
             f"There is no database at {settings.sqlite_file}. Run this where `tocsin serve` runs, "
@@ -57,9 +65,12 @@ def time(typed: str) -> datetime:
 
 
 def time_or_age(typed: str) -> datetime:
-    with suppress(ValueError):
+    try:
         return datetime.now(UTC) - parse_duration(typed)
-    return time(typed)
+    except MinutesOrMonths:
+        raise
+    except ValueError:
+        return time(typed)
 
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print what the API would give.")

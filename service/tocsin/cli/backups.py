@@ -13,6 +13,7 @@ from typing import IO
 import click
 
 from tocsin.cli.arguments import open_existing_database
+from tocsin.config.environment import check_that_sqlite_is_meant, unknown_variables
 from tocsin.config.settings import Settings
 from tocsin.core.wording import counted
 from tocsin.errors import ExplainedError
@@ -43,6 +44,7 @@ def backup(file: Path, force: bool) -> None:
 def restore(file: IO[bytes]) -> None:
     """Fill an empty database, SQLite or PostgreSQL, from a backup of either."""
     settings, stored = Settings(), Backup(file)
+    check_that_sqlite_is_meant(settings, unknown_variables(settings.environ, ()))
     if settings.sqlite_file:
         settings.make_data_dir()
     database = Database(settings.database_url)

@@ -10,8 +10,8 @@ import click
 from tocsin.cli.arguments import json_option, load_rules, open_existing_database, rules_option
 from tocsin.cli.terminal import print_json, print_table, printable, say
 from tocsin.config.json_schema import json_schema
-from tocsin.config.problems import RulesError
-from tocsin.config.review import failing_tests, warnings
+from tocsin.config.problems import Problem, RulesError, report
+from tocsin.config.review import mistakes, warnings
 from tocsin.config.settings import Settings
 from tocsin.core.expectations import Expectation
 from tocsin.core.wording import counted
@@ -27,9 +27,11 @@ def check(file: Path | None, no_secrets: bool) -> None:
     file = file or Settings().rules_file
     config = load_rules(file, need_secrets=not no_secrets)
     for warning in warnings(config):
-        click.echo(printable(f"{file}:{warning.line}: warning: {warning.text}"), err=True)
-    if failures := list(failing_tests(config)):
-        raise RulesError(str(file), failures)
+        click.echo(
+            printable(report(str(file), [Problem(warning.line, f"warning: {warning.text}")])), err=True
+        )
+    if found := mistakes(config):
+        raise RulesError(str(file), found)
     routes = [route_view(route) for route in config.rules.routes]
     print_table(["Route", "Takes", "Tells"], [[route.name, route.takes, route.tells] for route in routes])
     if config.rules.expectations:
@@ -84,7 +86,10 @@ def schema() -> None:
 def test_receiver(name: str, file: Path | None, as_json: bool) -> None:
     """Send a marked test message. At PagerDuty it opens an incident and resolves it at once."""
     start_logging()
-    result = try_receiver(load_rules(file, need_secrets=True), name)
+    config = load_rules(file, need_secrets=True)
+    if found := mistakes(config):
+        click.echo(report(str(file or Settings().rules_file), found), err=True)
+    result = try_receiver(config, name)
     if as_json:
         print_json(result)
     else:

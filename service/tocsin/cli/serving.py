@@ -9,6 +9,8 @@ import click
 from tocsin.access.links import LINK_MINUTES, new_sign_in_link
 from tocsin.collecting import collect_less_often
 from tocsin.config.monitoring import logs_as_json, statsd_address
+from tocsin.config.problems import report
+from tocsin.config.review import mistakes, warnings
 from tocsin.config.settings import Settings
 from tocsin.core.wording import counted
 from tocsin.engine.loops import SetBySignal
@@ -89,6 +91,9 @@ def _open(settings: Settings) -> Node:
         log.info("Rules: %s, %s.", settings.rules_file, routes)
     else:
         log.info("Rules: there is no %s, so every alert goes to this log.", settings.rules_file)
+    for level, find in ((logging.ERROR, mistakes), (logging.WARNING, warnings)):
+        for line in report(str(settings.rules_file), find(node.config.current)).splitlines():
+            log.log(level, "%s", line)
     log.info("Database: %s", node.database.description)
     return node
 

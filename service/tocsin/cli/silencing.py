@@ -3,11 +3,13 @@
 from datetime import UTC, datetime
 
 import click
+from sqlalchemy import Connection
 
 from tocsin.cli.arguments import author_option, checked, json_option, open_existing_database, time
-from tocsin.cli.terminal import print_json, print_table, say, say_if_pending
-from tocsin.config.matchers import fields_of, parse_matcher
+from tocsin.cli.terminal import print_json, print_table, printable, say, say_if_pending
+from tocsin.config.matchers import fields_of, parse_new_matcher
 from tocsin.config.settings import Settings
+from tocsin.config.unseen import Unseen
 from tocsin.core.matching import Matcher
 from tocsin.engine.silencing import NewSilence, begin_silence, end_silence
 from tocsin.history.filters import MOST_ITEMS, SilenceFilter
@@ -32,7 +34,10 @@ def silence() -> None:
 def add(fields: tuple[str, ...], length: str | None, author: str, as_json: bool, **asked: object) -> None:
     """Set a silence, such as: tocsin silence add 'dag=finance_*' --for 2h --comment migration"""
     wanted = checked(NewSilence, {"match": fields_of(fields), "for": length, **asked})
-    _show(*begin_silence(open_existing_database(Settings()), wanted, author, datetime.now(UTC)), as_json)
+    database = open_existing_database(Settings())
+    _show(*begin_silence(database, wanted, author, datetime.now(UTC)), as_json)
+    with database.read() as connection:
+        _warn_of_unseen(connection, wanted.match)
 
 
 @silence.command("preview")
@@ -40,8 +45,10 @@ def add(fields: tuple[str, ...], length: str | None, author: str, as_json: bool,
 @json_option
 def preview_command(fields: tuple[str, ...], as_json: bool) -> None:
     """Show the open and recent alerts that a silence would cover."""
+    matcher = parse_new_matcher(fields_of(fields))
     with open_existing_database(Settings()).read() as connection:
-        found = preview(connection, parse_matcher(fields_of(fields)))
+        found = preview(connection, matcher)
+        _warn_of_unseen(connection, matcher)
     if as_json:
         print_json(found)
     else:
@@ -74,6 +81,11 @@ def list_command(ended: bool, as_json: bool) -> None:
         print_json(page)
     else:
         _print(page.items)
+
+
+def _warn_of_unseen(connection: Connection, matcher: Matcher) -> None:
+    for text in Unseen(connection).in_match(matcher.texts):
+        click.echo(printable(f"warning: {text}"), err=True)
 
 
 def _show(shown: SilenceView, applied: bool, as_json: bool) -> None:

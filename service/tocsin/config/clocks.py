@@ -6,6 +6,8 @@ from difflib import get_close_matches
 from functools import cache
 from zoneinfo import ZoneInfo, available_timezones
 
+from tocsin.config.problems import shown
+
 _DAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
 _GROUPS = {"weekdays": "mon-fri", "weekend": "sat-sun", "weekends": "sat-sun", "daily": "mon-sun"}
 _CLOCK = re.compile(r"([0-9]{1,2})(?::([0-5][0-9])(?::00)?)? ?(am|pm)?")
@@ -40,7 +42,7 @@ def _day(typed: str) -> int:
     for number, day in enumerate(_DAYS):
         if len(name) >= 3 and day.startswith(name):
             return number
-    raise ValueError(f'no day is "{name[:30]}". Write days as mon, [sat, sun] or mon-fri.')
+    raise ValueError(f'no day is "{shown(name)}". Write days as mon, [sat, sun] or mon-fri.')
 
 
 def parse_zone(typed: object) -> ZoneInfo:
@@ -52,7 +54,7 @@ def parse_zone(typed: object) -> ZoneInfo:
         wanted, zones, 1, 0.75
     )
     mend = f'Did you mean "{zones[close[0]]}"?' if close else "Write one such as Europe/Berlin or UTC."
-    raise ValueError(f'no time zone is "{name}". {mend}')
+    raise ValueError(f'no time zone is "{shown(name)}". {mend}')
 
 
 @cache

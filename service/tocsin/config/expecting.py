@@ -1,6 +1,7 @@
 """`expect`, as the rules file has it and as a DAG declares it."""
 
 from collections.abc import Iterator
+from copy import copy
 from datetime import UTC, datetime, timedelta
 from typing import Annotated, Self
 from zoneinfo import ZoneInfo
@@ -12,16 +13,18 @@ from pydantic import BaseModel, BeforeValidator, Field, PlainValidator, WithJson
 from tocsin.config import values
 from tocsin.config.clocks import parse_clock
 from tocsin.config.document import Document
+from tocsin.config.matchers import compile_pattern
+from tocsin.config.patterns import is_plain, meanings, why_never
 from tocsin.config.validating import validate
 from tocsin.config.values import Days, Delay, WebUrl, Zone
 from tocsin.core.expectations import Declaration, Expectation
-from tocsin.core.matching import REGEX_PREFIX, Pattern
 from tocsin.core.severity import Severity
 from tocsin.core.windows import DAY, EVERY_DAY
 
 MOST_DECLARED = 50
 USUAL_FACTOR = 3.0
 _DAY_NAMES = ("mon", "tue", "wed", "thu", "fri", "sat", "sun")
+_NO_PATTERN = "a pattern cannot tell which DAG has failed to run. Name each, with commas between."
 _SOME_DAY = datetime(2026, 1, 1, tzinfo=UTC)
 
 
@@ -90,11 +93,20 @@ class DeclaredSection(BaseModel):
         return self
 
     def expectations(self, deployment: str = "default", dag_id: str = "") -> Iterator[Expectation]:
-        """One for each way in which it says when."""
+        """One for each task, and each way in which it says when."""
+        for task_id in meanings("task", self.task) if self.task else [None]:
+            yield from self._of_one(deployment, dag_id, task_id)
+
+    def mistakes(self) -> Iterator[tuple[str, str]]:
+        """Each key that names what can never report, and the fix."""
+        if self.task and not _are_names("task", self.task):
+            yield "task", "this must be a task's id, not a pattern. Name each task, with commas between."
+
+    def _of_one(self, deployment: str, dag_id: str, task_id: str | None) -> Iterator[Expectation]:
         common = Expectation(
             deployment=deployment,
             dag_id=dag_id,
-            task_id=self.task,
+            task_id=task_id,
             team=self.team,
             severity=self.severity,
             runbook=self.runbook,
@@ -113,6 +125,11 @@ class DeclaredSection(BaseModel):
             yield replace(common, slower_than_usual=self.slower_than_usual)
 
 
+def _are_names(field: str, typed: str) -> bool:
+    texts = meanings(field, typed)
+    return all(is_plain(text) and not why_never(field, compile_pattern(field, text)) for text in texts)
+
+
 def _as_cron(clock: timedelta, days: frozenset[int]) -> tuple[str, str]:
     """The line, and the same in words. 24:00 is the start of the next day."""
     hours, minutes = divmod(int(clock.total_seconds()) // 60, 60)
@@ -128,13 +145,36 @@ class ExpectSection(DeclaredSection):
 
     @model_validator(mode="after")
     def _names_its_dag(self) -> Self:
-        Pattern.compile(self.dag, "dag")
-        is_pattern = self.dag.startswith(REGEX_PREFIX) or {"*", "?", "["} & set(self.dag)
-        if is_pattern and (self.by is not None or self.cron or self.every):
-            raise ValueError(
-                "a pattern cannot tell which DAG has failed to run. Name each in an entry of its own."
-            )
+        for text in meanings("dag", self.dag):
+            compile_pattern("dag", text)
+        if not is_plain(self.dag) and self._has_deadlines:
+            raise ValueError(_NO_PATTERN)
         return self
+
+    @property
+    def _has_deadlines(self) -> bool:
+        return bool(self.by is not None or self.cron or self.every)
+
+    def of_each_dag(self) -> Iterator[Expectation]:
+        for deployment in self.deployments:
+            for dag_id in meanings("dag", self.dag):
+                yield from self.expectations(deployment, compile_pattern("dag", dag_id).text)
+
+    @property
+    def deployments(self) -> list[str]:
+        """Without the text as it stands, since nothing would meet a deadline in "eu, us"."""
+        meant = meanings("deployment", self.deployment)
+        return meant[:-1] if len(meant) > 1 and all(map(is_plain, meant)) else [self.deployment]
+
+    def mistakes(self) -> Iterator[tuple[str, str]]:
+        yield from super().mistakes()
+        for text in meanings("dag", self.dag):
+            if why := why_never("dag", compile_pattern("dag", text)):
+                yield "dag", why
+            elif self._has_deadlines and not is_plain(text):
+                yield "dag", _NO_PATTERN
+        if not all(map(is_plain, meanings("deployment", self.deployment))):
+            yield "deployment", "this must be a name, not a pattern. Name each, with commas between."
 
 
 def parse_declaration(declared: object) -> Declaration:
@@ -143,7 +183,10 @@ def parse_declaration(declared: object) -> Declaration:
     problems = [f"A DAG can declare {MOST_DECLARED} at most."] * (len(entries) > MOST_DECLARED)
     expectations: list[Expectation] = []
     for entry in entries[:MOST_DECLARED]:
-        section, found = validate(DeclaredSection, entry, ("expect",), Document())
-        problems += [problem.text for problem in found]
-        expectations += section.expectations() if section else ()
+        document = Document()
+        section, found = validate(DeclaredSection, copy(entry), ("expect",), document)
+        wrong = [problem.text for problem in found + document.mistakes]
+        wrong += [f"{key}: {text}" for key, text in section.mistakes()] if section else []
+        problems += wrong
+        expectations += section.expectations() if section and not wrong else ()
     return Declaration(tuple(expectations), " ".join(problems[:5]))

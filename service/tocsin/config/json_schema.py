@@ -7,6 +7,7 @@ from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue, models_jso
 from pydantic_core import core_schema
 
 from tocsin.channels import CHANNELS
+from tocsin.config.document import EXTENSION_PREFIX
 from tocsin.config.schema import RulesFile
 from tocsin.config.sources import SourceSection
 
@@ -41,4 +42,5 @@ def json_schema() -> dict[str, Any]:
         ],
     }
     root["properties"]["sources"]["additionalProperties"] = refs[SourceSection, "validation"]
+    root["patternProperties"] = {f"^{EXTENSION_PREFIX}": {}}
     return {"$schema": _AsTyped.schema_dialect, **root, "title": "Tocsin rules", **schema}

@@ -1,7 +1,7 @@
 """From the rules file's bytes to the rules and receivers in force."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from tocsin.channels import CHANNELS
@@ -9,16 +9,18 @@ from tocsin.channels.channel import Receiver
 from tocsin.channels.plugins import UnusableChannel
 from tocsin.channels.templates import MessageTemplate
 from tocsin.config.document import MOST_BYTES, Document, parse
+from tocsin.config.environment import UnknownVariable, unknown_variables
 from tocsin.config.expecting import ExpectSection
 from tocsin.config.heartbeat import HeartbeatSection, heartbeat_of
 from tocsin.config.matchers import matches_everything
-from tocsin.config.problems import Problem, RulesError, suggestion
+from tocsin.config.problems import Problem, RulesError, shown, suggestion
 from tocsin.config.references import References
 from tocsin.config.routes import RouteBuilder
 from tocsin.config.schema import ExampleSection, RulesFile
 from tocsin.config.sources import Sources, SourceSection
 from tocsin.config.validating import validate
 from tocsin.config.values import OWNER
+from tocsin.config.variables import not_set, variables_in
 from tocsin.core.rules import DEAD_AIRFLOW, Inhibition, NamedCause, Route, Rules
 
 DEFAULT_RULES = b"""
@@ -60,6 +62,7 @@ class Config:
     expect: Sequence[ExpectSection]
     tests: Sequence[ExampleSection]
     document: Document = field(compare=False, repr=False)
+    unknown_variables: Sequence[UnknownVariable] = field(default=(), compare=False)
 
 
 def read_rules_file(path: Path) -> bytes:
@@ -76,12 +79,10 @@ def load_config(content: bytes, file: str, environ: Mapping[str, str], need_secr
     if need_secrets or (config is None and not references.problems):
         for location, names in references.document.unset.items():
             for name in names:
-                references.complain(
-                    location, f"the variable {name} is not set. Set it in Tocsin's environment."
-                )
+                references.complain(location, not_set(name))
     if config is None or references.problems:
-        raise RulesError(file, references.problems)
-    return config
+        raise RulesError(file, references.problems + references.document.mistakes)
+    return replace(config, unknown_variables=tuple(unknown_variables(environ, variables_in(content))))
 
 
 def _config(references: References) -> Config | None:
@@ -103,9 +104,7 @@ def _config(references: References) -> Config | None:
             for each in file.inhibit
         )
         + (DEAD_AIRFLOW,) * bool(file.sources),
-        expectations=tuple(
-            each for section in file.expect for each in section.expectations(section.deployment, section.dag)
-        ),
+        expectations=tuple(each for section in file.expect for each in section.of_each_dag()),
     )
     for index, cause in enumerate(file.causes):
         if matches_everything(cause.match):
@@ -148,7 +147,7 @@ def _sources(references: References, file: RulesFile) -> Sources:
         if source and any(source.deployment == other.deployment for other in sources.values()):
             references.complain(
                 ("sources", name, "deployment"),
-                f'another source is already deployment "{source.deployment}". Give each its own.',
+                f'another source is already deployment "{shown(source.deployment)}". Give each its own.',
             )
         elif source:
             sources[name] = source
@@ -179,7 +178,7 @@ def _channel(references: References, name: str, section: Mapping[str, object]) -
     except UnusableChannel as unusable:
         [problem] = unusable.args
     except KeyError:
-        what = f'no receiver type "{kind}"' if kind else f'receiver "{name}" needs a type'
+        what = f'no receiver type "{shown(kind)}"' if kind else f'receiver "{shown(name)}" needs a type'
         problem = f"{what}. {suggestion(kind, list(CHANNELS))}"
     references.complain(("receivers", name, "type"), problem)
     return None
@@ -207,5 +206,5 @@ def _fallbacks(references: References, file: RulesFile) -> dict[str, str]:
             at = ("receivers", name, "fallback")
             fallbacks[name] = references.one("receiver", typed.strip(), file.receivers, at)
             if fallbacks[name] == name:
-                references.complain(at, f'"{name}" cannot be its own fallback. Name another receiver.')
+                references.complain(at, f'"{shown(name)}" cannot be its own fallback. Name another receiver.')
     return fallbacks

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
-from tocsin.config.problems import suggestion
+from tocsin.config.patterns import is_regex, meanings, run_type_meant, why_never
+from tocsin.config.problems import shown, suggestion
 from tocsin.core.matching import REGEX_PREFIX, Matcher, Pattern
 from tocsin.core.severity import Severity
 from tocsin.core.subject import FIELDS, LABEL_PREFIX, ROUTED_KINDS, Subject
@@ -26,35 +27,59 @@ class MatcherError(ExplainedError, ValueError):
 
 
 def parse_matcher(typed: object) -> Matcher:
-    return Matcher(
-        {
-            field: tuple(_pattern(field, value, *within, index) for index, value in enumerate(values))
-            for field, values, within in _fields(typed)
-        }
-    )
+    found: dict[str, list[Pattern]] = {}
+    for field, pattern, _ in patterns_in(typed):
+        found.setdefault(field, []).append(pattern)
+    return Matcher({field: tuple(dict.fromkeys(patterns)) for field, patterns in found.items()})
+
+
+def parse_new_matcher(typed: object) -> Matcher:
+    """For one that is typed now, where nothing is lost by refusing a pattern that can never match."""
+    for field, pattern, within in patterns_in(typed):
+        if why := why_never(field, pattern):
+            raise MatcherError(why, *within)
+    return parse_matcher(typed)
+
+
+def patterns_in(typed: object) -> Iterator[tuple[str, Pattern, tuple[str | int, ...]]]:
+    """Each with its field and its place."""
+    for field, values, within in _fields(typed):
+        for index, value in enumerate(values):
+            for text in meanings(field, _text(value, *within, index)):
+                yield field, _pattern(field, text, *within, index), (*within, index)
 
 
 def parse_subject(typed: object) -> Subject:
     """An alert described by its fields, as in a test of the rules."""
     given = {}
     for field, values, within in _fields(typed):
-        texts = tuple(
-            str(value).strip().lower() if field in CHOICES else str(value).strip() for value in values
-        )
+        texts = tuple(each for value in values for each in _values(field, str(value).strip()))
         if field in CHOICES and texts[0] not in CHOICES[field]:
-            raise MatcherError(f'no {field} is "{texts[0]}". {suggestion(texts[0], CHOICES[field])}', *within)
+            fix = suggestion(texts[0], CHOICES[field])
+            raise MatcherError(f'no {field} is "{shown(texts[0])}". {fix}', *within)
         given[field.casefold()] = texts
     return Subject(_DEFAULTS | given)
 
 
+def _values(field: str, text: str) -> list[str]:
+    if field in ("owner", "tag"):
+        return list(dict.fromkeys([*map(str.strip, text.split(",")), text]))
+    return [run_type_meant(text) if field == "run_type" else text.lower() if field in CHOICES else text]
+
+
 def fields_of(pairs: Sequence[str]) -> dict[str, list[str]]:
-    """From `dag=orders`, `tag=a`, `tag=b`."""
+    """From `dag=orders`, `tag=a`, `tag=b`. A shell makes two words of `dag=a, b`."""
     fields: dict[str, list[str]] = {}
+    values: list[str] = []
     for pair in pairs:
         name, equals, value = pair.partition("=")
-        if not equals:
+        if equals:
+            values = fields.setdefault(name.lower(), [])
+            values.append(value)
+        elif values and (values[-1].endswith((",", "|")) or pair.startswith((",", "|"))):
+            values[-1] += f" {pair}"
+        else:
             raise MatcherError(f'write "{pair[:100]}" as field=value, such as dag=nightly_orders.')
-        fields.setdefault(name.lower(), []).append(value)
     return fields
 
 
@@ -80,7 +105,7 @@ def matches_everything(matcher: Matcher) -> bool:
 def _check_field(name: str, *within: str) -> None:
     if name not in FIELDS and not name.startswith(LABEL_PREFIX):
         raise MatcherError(
-            f'an alert has no field "{name[:100]}". {suggestion(name, (*FIELDS, "labels.<name>"))}', *within
+            f'an alert has no field "{shown(name)}". {suggestion(name, (*FIELDS, "labels.<name>"))}', *within
         )
 
 
@@ -105,21 +130,33 @@ def _fields(typed: object) -> Iterator[tuple[str, list[object], tuple[str, ...]]
             yield field, listed, within
 
 
-def _pattern(field: str, typed: object, *within: str | int) -> Pattern:
+def _text(typed: object, *within: str | int) -> str:
     if not isinstance(typed, str | int | float) or not (text := str(typed).strip()):
         raise MatcherError('expected a glob, "re:" and a pattern, or a list of those.', *within)
     if len(text) > MOST_PATTERN_LENGTH:
         raise MatcherError(f"a pattern can be {MOST_PATTERN_LENGTH:,} characters at most.", *within)
-    if text.lower().startswith(REGEX_PREFIX):
+    return text
+
+
+def compile_pattern(field: str, text: str) -> Pattern:
+    if is_regex(text):
         text = REGEX_PREFIX + text[len(REGEX_PREFIX) :].lstrip()
     elif field in CHOICES:
         text = text.lower()
     try:
-        pattern = Pattern.compile(text, field)
+        return Pattern.compile(text, field)
     except ValueError as error:
-        mend = "Patterns use RE2's syntax, which has no look-around or back-references."
-        raise MatcherError(f"bad pattern ({error}). {mend}", *within) from None
+        what = str(error).partition(": ")[0]  # RE2 goes on to quote the pattern.
+        raise ValueError(
+            f"bad pattern ({what}). Patterns use RE2's syntax, which has no look-around or back-references."
+        ) from None
+
+
+def _pattern(field: str, text: str, *within: str | int) -> Pattern:
+    try:
+        pattern = compile_pattern(field, text)
+    except ValueError as error:
+        raise MatcherError(str(error), *within) from None
     if field in CHOICES and not any(pattern.search(str(choice)) for choice in CHOICES[field]):
-        mend = f"Write a list: [{text}]." if "," in text else suggestion(text, CHOICES[field])
-        raise MatcherError(f'no {field} is "{text}". {mend}', *within)
+        raise MatcherError(f'no {field} is "{shown(text)}". {suggestion(text, CHOICES[field])}', *within)
     return pattern

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Sequence
 
 from tocsin.config.document import Document, Location
-from tocsin.config.problems import Problem, suggestion
+from tocsin.config.problems import Problem, shown, suggestion
 
 
 class References:
@@ -12,7 +12,7 @@ class References:
         self.problems: list[Problem] = []
 
     def complain(self, location: Location, text: str) -> None:
-        self.problems.append(Problem(self.document.line(location), text))
+        self.problems.append(self.document.problem(location, text))
 
     def one(self, what: str, typed: str, known: Collection[str], at: Location) -> str:
         if typed in known or {at, at[:-1]} & self.document.unset.keys():
@@ -20,7 +20,7 @@ class References:
         alike = [name for name in known if name.casefold() == typed.casefold()]
         if len(alike) == 1:
             return alike[0]
-        self.complain(at, f'no {what} "{typed}". {suggestion(typed, known)}')
+        self.complain(at, f'no {what} "{shown(typed)}". {suggestion(typed, known)}')
         return typed
 
     def several(

@@ -1,13 +1,15 @@
 """The rules in force, kept in step with their file and with the files of their secrets."""
 
+from collections import Counter
 from contextlib import suppress
 from typing import NamedTuple
 
-from tocsin.config.document import variables_in
-from tocsin.config.loading import DEFAULT_RULES, load_config, read_rules_file
-from tocsin.config.problems import RulesError
+from tocsin.config.loading import DEFAULT_RULES, Config, load_config, read_rules_file
+from tocsin.config.problems import NO_LINE, RulesError
+from tocsin.config.review import mistakes
 from tocsin.config.secret_files import SecretError, secret_in
 from tocsin.config.settings import Settings
+from tocsin.config.variables import variables_in
 
 
 class _Reading(NamedTuple):
@@ -19,15 +21,17 @@ _MISSING = _Reading(b"", {})
 
 
 class LiveConfig:
-    """Raises `RulesError` at the start. Later, a bad file leaves the last good rules in force."""
+    """Raises `RulesError` at the start. Later, a bad file leaves the last good rules in force.
+
+    A file that loads but has mistakes is taken at the start, where the choice is between it and no alerts.
+    """
 
     def __init__(self, settings: Settings, need_secrets: bool = True) -> None:
         self._settings = settings
+        self._file = settings.rules_file
         self.has_file = settings.rules_file_is_required
         self._loaded = self._seen = self._read()
-        self.current = load_config(
-            self._loaded.content, str(settings.rules_file), settings.environ, need_secrets
-        )
+        self.current = load_config(self._loaded.content, str(self._file), settings.environ, need_secrets)
         self.error: str | None = None
 
     @property
@@ -51,16 +55,27 @@ class LiveConfig:
 
     def _load(self, content: bytes) -> None:
         try:
-            self.current = load_config(content, str(self._settings.rules_file), self._settings.environ)
+            self.current = self._with_no_new_mistake(content)
         except RulesError as error:
             self.error = str(error)
         else:
             self.error = None
 
+    def _with_no_new_mistake(self, content: bytes) -> Config:
+        """One that is already in force must not keep out a rotated secret, or the fix of another."""
+        file = str(self._file)
+        config = load_config(content, file, self._settings.environ)
+        found = [each for each in mistakes(config) if each.line != NO_LINE]
+        if Counter(each.text for each in found) - Counter(each.text for each in mistakes(self.current)):
+            raise RulesError(file, found)
+        return config
+
     def _read(self) -> _Reading:
         # Once there has been a file, losing it must not quietly send every alert to the log.
-        self.has_file = self.has_file or self._settings.rules_file.exists()
-        content = read_rules_file(self._settings.rules_file) if self.has_file else DEFAULT_RULES
+        if not self.has_file:
+            self._file = self._settings.rules_file
+            self.has_file = self._file.exists()
+        content = read_rules_file(self._file) if self.has_file else DEFAULT_RULES
         secrets = {}
         for name in variables_in(content):
             with suppress(SecretError):  # Loading reports it, with its line.

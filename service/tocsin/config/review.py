@@ -1,13 +1,45 @@
-"""What `tocsin check` finds in rules that do load: failing tests, and parts that can have no effect."""
+"""What is wrong with rules that do load: mistakes, which alert, and warnings of what has no effect."""
 
 from collections.abc import Iterator
 
+from tocsin.config.document import Document, Location, Value
 from tocsin.config.loading import Config
-from tocsin.config.matchers import CHOICES
-from tocsin.config.problems import Problem
+from tocsin.config.matchers import CHOICES, patterns_in
+from tocsin.config.patterns import doubt, why_never
+from tocsin.config.problems import NO_LINE, Problem
 from tocsin.core.matching import REGEX_PREFIX, Matcher, Pattern
 from tocsin.core.rules import Route
 from tocsin.core.wording import listed
+
+_MATCHERS = {"routes": ("match", "unless"), "causes": ("match",), "inhibit": ("while", "hold")}
+
+
+def mistakes(config: Config) -> list[Problem]:
+    """What surely does not work as meant. The rest of the rules can still be in force."""
+    document = config.document
+    found = [*document.mistakes, *failing_tests(config)]
+    for field, pattern, location in placed_patterns(document):
+        found += [document.problem(location, f"{field}: {why}")] if (why := why_never(field, pattern)) else []
+    for index, section in enumerate(config.expect):
+        for key, text in section.mistakes():
+            if (location := ("expect", index, key)) not in document.unset:
+                found.append(document.problem(location, f"{key}: {text}"))
+    found += [Problem(NO_LINE, str(each)) for each in config.unknown_variables if each.meant]
+    return sorted(set(found))
+
+
+def placed_patterns(document: Document) -> Iterator[tuple[str, Pattern, Location]]:
+    for section, keys in _MATCHERS.items():
+        for index, entry in enumerate(_below(document.value, section) or ()):
+            for key in keys:
+                for field, pattern, within in patterns_in(_below(entry, key) or {}):
+                    location = (section, index, key, *within)
+                    if not {location, location[:-1]} & document.unset.keys():
+                        yield field, pattern, location
+
+
+def _below(value: Value, key: str) -> Value | None:
+    return value.get(key) if isinstance(value, dict) else None
 
 
 def failing_tests(config: Config) -> Iterator[Problem]:
@@ -44,6 +76,12 @@ def warnings(config: Config) -> Iterator[Problem]:
         if not (route.continues or route.unless or route.during):
             final.append(route)
 
+    for field, pattern, location in placed_patterns(config.document):
+        if why := doubt(field, pattern):
+            yield config.document.problem(location, why)
+    yield from (Problem(NO_LINE, str(each)) for each in config.unknown_variables if not each.meant)
+    yield from _idle_settings(config)
+
     read = sorted({source.deployment for source in config.sources.values()})
     for index, section in enumerate(config.expect):
         if read and "deployment" not in section.model_fields_set and section.deployment not in read:
@@ -58,6 +96,25 @@ def warnings(config: Config) -> Iterator[Problem]:
             yield Problem(
                 line(("receivers", name)), f'receiver "{name}" is unused: no route or fallback names it.'
             )
+
+
+def _idle_settings(config: Config) -> Iterator[Problem]:
+    routes, document = config.rules.routes, config.document
+    used = {
+        each.name for route in routes for each in (*route.during, *route.hold_during, *route.hold_outside)
+    }
+    for name in _below(document.value, "windows") or ():
+        if isinstance(name, str) and name.strip() not in used:
+            text = f'window "{name}" holds nothing until a route names it, as in "hold_during: {name}".'
+            yield Problem(document.line(("windows", name)), text)
+    receivers = _below(document.value, "receivers") or {}
+    for index, route in enumerate(routes):
+        names = {*_receivers_of(route)}
+        names |= {config.rules.fallbacks.get(name, name) for name in names}
+        types = {str(_below(_below(receivers, name) or {}, "type")).strip().lower() for name in names}
+        if config.mentions.by_route[route.name] and "slack" not in types:
+            text = f'"mention" names people in Slack, but route "{route.name}" has no Slack receiver.'
+            yield Problem(document.line(("routes", index, "mention")), text)
 
 
 def _receivers_of(route: Route) -> Iterator[str]:

@@ -4,6 +4,7 @@ from collections.abc import Collection, Mapping, Sequence
 from datetime import UTC, datetime
 
 from tocsin.config.document import Location
+from tocsin.config.problems import shown
 from tocsin.config.references import References
 from tocsin.config.schema import RouteSection, WindowSection
 from tocsin.core.rules import Digest, EarlyWarning, Route, Step
@@ -34,7 +35,7 @@ class RouteBuilder:
         for index, route in enumerate(routes):
             if route.name in names:
                 self._references.complain(
-                    ("routes", index, "name"), f'two routes are named "{route.name}". Rename one.'
+                    ("routes", index, "name"), f'two routes are named "{shown(route.name)}". Rename one.'
                 )
             names.add(route.name)
         if not routes or not routes[-1].takes_everything:

@@ -15,9 +15,9 @@ from tocsin.config.broker import parse_broker_url
 from tocsin.config.secret_files import secret_in
 from tocsin.errors import ExplainedError
 
-DEFAULT_RULES_FILE = Path("tocsin.yaml")
+DEFAULT_RULES_FILES = (Path("tocsin.yaml"), Path("tocsin.yml"))
 DEFAULT_RATE_LIMIT = 600_000
-_SECRET_ENDINGS = ("_TOKEN", "_SECRET", "_URL")
+SECRET_ENDINGS = ("_TOKEN", "_SECRET", "_URL")
 _SAFE_ISSUER = re.compile(r"(https://[^\s/@?#]+|http://(localhost|127\.0\.0\.1|\[::1])(:\d+)?)(/[^\s?#]*)?")
 
 
@@ -43,13 +43,16 @@ class Settings:
 
     def get(self, name: str) -> str:
         """A token, a secret or a URL, which may hold a password, can also come from a file."""
-        if name.endswith(_SECRET_ENDINGS):
+        if name.endswith(SECRET_ENDINGS):
             return secret_in(self.environ, f"TOCSIN_{name}").strip()
         return self.environ.get(f"TOCSIN_{name}", "").strip()
 
     @property
     def rules_file(self) -> Path:
-        return Path(self.get("CONFIG") or DEFAULT_RULES_FILE)
+        if "\n" in (named := self.get("CONFIG")):
+            raise SettingsError("TOCSIN_CONFIG must be the path of the rules file, not its text.")
+        found = (path for path in DEFAULT_RULES_FILES if path.exists())
+        return Path(named or next(found, DEFAULT_RULES_FILES[0]))
 
     @property
     def rules_file_is_required(self) -> bool:

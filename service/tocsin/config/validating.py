@@ -1,11 +1,12 @@
 """Running a part of a document through its model, and putting pydantic's findings in plain words."""
 
-from typing import TypeVar, get_args
+from typing import Any, TypeVar, get_args
 
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
-from tocsin.config.document import Document, Location
+from tocsin.config.document import EXTENSION_PREFIX, Document, Location
+from tocsin.config.durations import MinutesOrMonths
 from tocsin.config.matchers import MatcherError
 from tocsin.config.problems import Problem, suggestion
 
@@ -32,34 +33,48 @@ def validate(
     except ValidationError as error:
         findings = error.errors()
     problems = []
-    removed = False
+    changed = False
     for finding in findings:
         location = (*at, *finding["loc"])
-        if not any(unset[: len(location)] == location or unset == location[:-1] for unset in document.unset):
+        holder = _holder(value, finding["loc"])
+        if isinstance(finding.get("ctx", {}).get("error"), MinutesOrMonths) and location[-1] in holder:
+            document.mistakes.append(_problem(model, finding, at, document))
+            holder[location[-1]], changed = finding["input"].lower(), True
+        elif not any(
+            unset[: len(location)] == location or unset == location[:-1] for unset in document.unset
+        ):
             problems.append(_problem(model, finding, at, document))
-        elif finding["type"] != "missing":
-            removed |= _remove(value, finding["loc"])
-    return validate(model, value, at, document) if removed and not problems else (None, problems)
+        elif finding["type"] != "missing" and finding["loc"]:
+            changed |= holder.pop(location[-1], None) is not None
+    return validate(model, value, at, document) if changed and not problems else (None, problems)
 
 
-def _remove(value: object, location: Location) -> bool:
+def _holder(value: object, location: Location) -> dict[Any, Any]:
+    """The mapping that has the last key, or an empty one."""
     for part in location[:-1]:
-        if isinstance(value, dict) or (isinstance(value, list) and isinstance(part, int)):
-            value = value[part]  # type: ignore[index]
-    return bool(location) and isinstance(value, dict) and value.pop(location[-1], None) is not None
+        if isinstance(value, list) and isinstance(part, int):
+            value = value[part]
+        elif isinstance(value, dict) and not isinstance(part, int):  # One mapping may stand for a list.
+            value = value.get(part)
+    return value if isinstance(value, dict) else {}
 
 
 def _problem(model: type[BaseModel], finding: ErrorDetails, at: Location, document: Document) -> Problem:
     location = (*at, *finding["loc"])
     context = finding.get("ctx", {})
     if isinstance(cause := context.get("error"), MatcherError):
-        return Problem(document.line((*location, *cause.within)), str(cause))
-    key = next((part for part in reversed(location) if isinstance(part, str)), "")
+        return document.problem((*location, *cause.within), str(cause))
+    location = tuple(part for part in location if part != "[key]")
+    key = document.key(location)
     match finding["type"]:
         case "missing":
             text = f'"{key}" is missing here. Add it.'
         case "extra_forbidden":
-            text = f'unknown key "{key}". {suggestion(key, _keys_at(model, finding["loc"][:-1]))}'
+            text = (
+                f'unknown key "{key}". {suggestion(str(location[-1]), _keys_at(model, finding["loc"][:-1]))}'
+            )
+            if len(location) == 1 and "Did you mean" not in text:
+                text += f' A key that only holds anchors starts with "{EXTENSION_PREFIX}".'
         case "value_error":
             text = f"{key}: {cause}"
         case "enum" | "literal_error":
@@ -68,7 +83,7 @@ def _problem(model: type[BaseModel], finding: ErrorDetails, at: Location, docume
             text = f"{key}: expected {_EXPECTED[kind]}."
         case _:
             text = f"{key}: {finding['msg']}."
-    return Problem(document.line(location), text)
+    return document.problem(location, text)
 
 
 def _keys_at(model: type[BaseModel], location: Location) -> list[str]:

@@ -17,7 +17,7 @@ from pydantic import (
 from tocsin.channels.templates import Template
 from tocsin.config.clocks import parse_clock, parse_days, parse_zone
 from tocsin.config.durations import parse_duration
-from tocsin.config.matchers import parse_field_names, parse_matcher, parse_subject
+from tocsin.config.matchers import parse_field_names, parse_matcher, parse_new_matcher, parse_subject
 from tocsin.core.matching import Matcher
 from tocsin.core.rules import BY_CAUSE
 from tocsin.core.subject import FIELDS, Subject
@@ -102,6 +102,7 @@ Limit = Annotated[
     WithJsonSchema({"anyOf": [{"type": "integer"}, {"enum": ["off", False]}]}),
 ]
 Match = Annotated[Matcher, PlainValidator(parse_matcher), WithJsonSchema(_FIELDS)]
+NewMatch = Annotated[Matcher, PlainValidator(parse_new_matcher), WithJsonSchema(_FIELDS)]
 Fields = Annotated[Subject, PlainValidator(parse_subject), WithJsonSchema(_FIELDS)]
 FieldNames = Annotated[tuple[str, ...], PlainValidator(parse_field_names), WithJsonSchema(_ONE_OR_MORE)]
 GroupBy = Annotated[

@@ -6,6 +6,7 @@ import threading
 import time
 from collections.abc import Callable
 
+from tocsin.engine.mistakes import MistakeReporter
 from tocsin.engine.node import Node
 from tocsin.store.database import DatabaseUnavailable
 
@@ -66,10 +67,12 @@ class Loop:
 
 
 class Reloader(Loop):
-    def __init__(self, node: Node, then: Callable[[], None] = lambda: None) -> None:
+    def __init__(self, node: Node, then: Callable[[], None] | None = None) -> None:
+        """A worker gives what to do `then`, and only a worker reports mistakes."""
         super().__init__("reloader", self._reload, RELOAD_SECONDS)
         self._node = node
         self._then = then
+        self._mistakes = MistakeReporter(node)
         self._asked = False
 
     def ask(self) -> None:
@@ -79,4 +82,6 @@ class Reloader(Loop):
     def _reload(self) -> None:
         asked, self._asked = self._asked, False
         self._node.config.refresh(at_once=asked)
-        self._then()
+        if self._then:
+            self._then()
+            self._mistakes.follow()

@@ -4,6 +4,7 @@ from datetime import UTC, datetime
 
 from tocsin.channels.channel import LastingFault
 from tocsin.channels.trust import check_authorities
+from tocsin.config.environment import check_that_sqlite_is_meant
 from tocsin.config.reloading import LiveConfig
 from tocsin.config.settings import Settings, SettingsError
 from tocsin.engine.clock import DatabaseClock
@@ -38,6 +39,7 @@ class Node:
     def open(cls, settings: Settings) -> "Node":
         _check(settings)
         config = LiveConfig(settings)
+        check_that_sqlite_is_meant(settings, config.current.unknown_variables)
         if settings.sqlite_file:
             settings.make_data_dir()
         database = Database(settings.database_url)

@@ -8,7 +8,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from tocsin.config.durations import LONGEST
 from tocsin.config.matchers import matches_everything
-from tocsin.config.values import Delay, Match
+from tocsin.config.values import Delay, NewMatch
 from tocsin.core.actions import silence_of
 from tocsin.core.events import OWN_DEPLOYMENT, Event, EventType
 from tocsin.core.matching import Matcher
@@ -28,7 +28,7 @@ class BadSilence(ExplainedError):
 class NewSilence(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
-    match: Match = Matcher()
+    match: NewMatch = Matcher()
     everything: bool = False
     length: Annotated[Delay | None, Field(alias="for")] = None
     starts_at: Time | None = None

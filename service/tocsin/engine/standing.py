@@ -7,8 +7,9 @@ from sqlalchemy import Connection, func, select
 from tocsin.channels.channel import DeliveryFault, PassingFault
 from tocsin.channels.trial import send_trial
 from tocsin.config.loading import Config
-from tocsin.config.problems import suggestion
-from tocsin.config.review import warnings
+from tocsin.config.problems import NO_LINE, suggestion
+from tocsin.config.review import mistakes, warnings
+from tocsin.config.unseen import Unseen
 from tocsin.core.events import OWN_DEPLOYMENT, Event, EventType
 from tocsin.core.rules import Route
 from tocsin.core.wording import span
@@ -63,10 +64,11 @@ def route_view(route: Route) -> RouteView:
 
 def standing(connection: Connection, config: Config, reload_error: str | None) -> Standing:
     broken = faults.present(connection)
+    found = dict.fromkeys([*mistakes(config), *warnings(config), *Unseen(connection).in_rules(config)])
     return Standing(
         routes=[route_view(route) for route in config.rules.routes],
         receivers=_health(connection, config, broken),
-        warnings=[f"Line {each.line}: {each.text}" for each in warnings(config)],
+        warnings=[each.text if each.line == NO_LINE else f"Line {each.line}: {each.text}" for each in found],
         reload_error=reload_error or broken.get(faults.RULES_FILE),
     )
 

@@ -5,7 +5,8 @@ from flask.typing import ResponseReturnValue
 from werkzeug.exceptions import BadRequest
 
 from tocsin.access.roles import Role
-from tocsin.config.matchers import MatcherError, matches_everything, parse_matcher
+from tocsin.config.matchers import MatcherError, matches_everything, parse_new_matcher
+from tocsin.config.unseen import Unseen
 from tocsin.engine.silencing import BadSilence, NewSilence, begin_silence, end_silence
 from tocsin.history.filters import SilenceFilter
 from tocsin.history.silences import list_silences, preview
@@ -60,11 +61,14 @@ def _render(form: Mapping[str, str], refusal: str | None = None) -> str:
     with node.database.read() as connection:
         current = list_silences(connection, SilenceFilter(limit=200), node.clock()).items
         latest = list_silences(connection, SilenceFilter(limit=20, ended=True), node.clock()).items
+        unseen = Unseen(connection)
+        marks = {silence.id: unseen.in_match(silence.match) for silence in current}
     ended = [silence for silence in latest if silence.state == "ended"]
     return render_template(
         "silences.html",
         current=current,
         ended=ended,
+        marks=marks,
         form=form,
         refusal=refusal,
         **_preview(form.get("match", "")),
@@ -75,8 +79,12 @@ def _preview(typed: str) -> dict[str, object]:
     if not typed.strip():
         return {}
     try:
-        matcher = parse_matcher(typed_fields(typed))
+        matcher = parse_new_matcher(typed_fields(typed))
     except MatcherError as error:
         return {"mistake": str(error)}
     with site().node.database.read() as connection:
-        return {"preview": preview(connection, matcher), "covers_everything": matches_everything(matcher)}
+        return {
+            "preview": preview(connection, matcher),
+            "covers_everything": matches_everything(matcher),
+            "unseen": Unseen(connection).in_match(matcher.texts),
+        }

@@ -1,0 +1,86 @@
+"""Variables that look like Tocsin's, and that nothing reads."""
+
+import re
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from difflib import get_close_matches
+
+from tocsin.config.settings import SECRET_ENDINGS, Settings, SettingsError
+
+_PREFIX = "TOCSIN_"
+OF_THE_SERVICE = (
+    *("CONFIG", "DATA_DIR", "DATABASE_URL", "BROKER_URL", "BIND", "PROXIES", "RATE_LIMIT", "CA_FILE"),
+    *("INGEST_TOKEN", "ADMIN_TOKEN", "PREVIOUS_INGEST_TOKEN", "PREVIOUS_ADMIN_TOKEN", "SIGN_IN_LINK"),
+    *("RETENTION", "RETENTION_SUCCESSES", "STATSD", "LOG_FORMAT"),
+    *("OIDC_ISSUER", "OIDC_CLIENT_ID", "OIDC_CLIENT_SECRET", "OIDC_SCOPES", "OIDC_NAME_CLAIM"),
+    *("OIDC_GROUPS_CLAIM", "OIDC_VIEWER_GROUPS", "OIDC_RESPONDER_GROUPS", "OIDC_ADMIN_GROUPS"),
+)
+_OF_THE_CLIENT = ("URL", "TOKEN", "DEPLOYMENT", "SPOOL_DIR", "ALL_DAGS", "LOG_TAIL")
+_KNOWN = (*OF_THE_SERVICE, *_OF_THE_CLIENT)
+_AS_FILES = tuple(f"{name}_FILE" for name in _KNOWN if f"_{name}".endswith(SECRET_ENDINGS))
+_OTHER_WORDS = {
+    "DATABASE_URL": r"(DB|DATABASE|POSTGRES(QL)?|PG|SQL\w*)(_(URL|URI|DSN|CONN\w*))?|DSN",
+    "BROKER_URL": r"(BROKER|REDIS|CELERY\w*)(_(URL|URI))?",
+    "CONFIG": r"(RULES|CONF(IG)?)(_(FILE|PATH))?",
+    "BIND": "HOST|PORT|LISTEN|ADDR(ESS)?",
+}
+# For each Service whose name starts with "tocsin", Kubernetes sets these in every pod of its namespace.
+_OF_KUBERNETES = re.compile(r"(\w+_)?(SERVICE_HOST|SERVICE_PORT(_\w+)?|PORT_\d+_(TCP|UDP|SCTP)(_\w+)?)")
+
+
+@dataclass(frozen=True)
+class UnknownVariable:
+    name: str
+    meant: str | None
+    """The setting that it was surely meant for, if that is unset."""
+
+    def __str__(self) -> str:
+        fix = f"Did you mean {self.meant}?" if self.meant else "Check its spelling, or unset it."
+        return f"{self.name} is set, but Tocsin has no such setting. {fix}"
+
+
+def unknown_variables(environ: Mapping[str, str], of_the_rules: Collection[str]) -> Iterator[UnknownVariable]:
+    for name, value in sorted(environ.items()):
+        prefix, _, rest = name.upper().partition("_")
+        is_known = name.startswith(_PREFIX) and name.removeprefix(_PREFIX) in (*_KNOWN, *_AS_FILES)
+        if (
+            is_known
+            or not value.strip()
+            or not get_close_matches(prefix, ["TOCSIN"], cutoff=0.8)
+            or {name, name.removesuffix("_FILE")} & set(of_the_rules)
+            or _OF_KUBERNETES.fullmatch(rest)
+            or (rest.endswith("PORT") and value.startswith(("tcp://", "udp://", "sctp://")))
+        ):
+            continue
+        meant = _meant(rest.strip("_"), value)
+        if meant and _is_set(meant, environ):
+            meant = None
+        if meant or prefix == "TOCSIN":
+            yield UnknownVariable(name, meant and _PREFIX + meant)
+
+
+def check_that_sqlite_is_meant(settings: Settings, unknown: Iterable[UnknownVariable]) -> None:
+    """Once its file exists it holds open incidents, so Tocsin goes on with it, and alerts."""
+    for variable in unknown:
+        if (
+            variable.meant == "TOCSIN_DATABASE_URL"
+            and settings.sqlite_file
+            and not settings.sqlite_file.exists()
+        ):
+            raise SettingsError(f"{variable} To use SQLite, unset it.")
+
+
+def _is_set(setting: str, environ: Mapping[str, str]) -> bool:
+    names = {setting, f"{setting}_FILE"} & {*_KNOWN, *_AS_FILES}
+    return any(environ.get(_PREFIX + name, "").strip() for name in names)
+
+
+def _meant(name: str, value: str) -> str | None:
+    stem = name.removesuffix("_FILE")
+    for setting, words in _OTHER_WORDS.items():
+        if re.fullmatch(words, stem):
+            return setting
+    if value.startswith(("postgres://", "postgresql://", "postgresql+")):
+        return "DATABASE_URL"
+    close = get_close_matches(stem, _KNOWN, 1, 0.8) or get_close_matches(name, _KNOWN, 1, 0.8)
+    return close[0] if close and close[0] in OF_THE_SERVICE else None

@@ -1,0 +1,28 @@
+"""The alert for mistakes in the rules and variables that are in force."""
+
+from tocsin.config.loading import Config
+from tocsin.config.problems import report
+from tocsin.config.review import mistakes
+from tocsin.engine import faults
+from tocsin.engine.node import Node
+
+SUBJECT = "rules and settings"
+
+
+class MistakeReporter:
+    def __init__(self, node: Node) -> None:
+        self._node = node
+        self._followed: Config | None = None
+
+    def follow(self) -> None:
+        node, config = self._node, self._node.config.current
+        if config is self._followed:
+            return
+        found = report(str(node.settings.rules_file), mistakes(config))
+        text = f"Tocsin is running, but this does not work as meant.\n{found}"
+        with node.database.write() as connection:
+            if not found:
+                faults.clear(connection, SUBJECT, node.clock())
+            elif faults.present(connection).get(SUBJECT) != text:
+                faults.report(connection, SUBJECT, text, node.clock())
+        self._followed = config
