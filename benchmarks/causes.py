@@ -27,6 +27,11 @@ HOSTILE = (
         "request id ",
         "job id ",
         "pod a-",
+        "pod a-x2k4p ",
+        "tmp_x7k2p9qa",
+        "/tmp/tmp",
+        "400 from a.",
+        "400 http://a/",
         "connect to ",
     ),
     *(

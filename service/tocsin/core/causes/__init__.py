@@ -2,7 +2,8 @@
 
 Each exception of a chain is taken out of its wrappers (`unwrapping`) and read (`reading`): what varies is
 masked (`varying`), and what is left may name a host that is down (`outages`) or another thing, known by
-its kind (`naming`) or by the shape of its name (`tokens`). The exception that tells most gives the cause.
+its kind (`naming`) or by the shape of its name (`tokens`), though not the address of a request that was
+itself at fault (`statuses`). The exception that tells most gives the cause.
 In doubt two errors stay apart: a wrong merge hides a fault.
 """
 
@@ -10,11 +11,14 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 from tocsin.core.causes.naming import OWN_TYPES
-from tocsin.core.causes.reading import Reading, read
+from tocsin.core.causes.reading import Reading, read, read_chain
 from tocsin.core.causes.unwrapping import WRAPPER_TYPES, unwrapped
 from tocsin.core.events import ChainedError, Error
 from tocsin.core.keys import key_of
 from tocsin.core.wording import one_line
+
+FINGERPRINT_VERSION = 2
+"""Raised whenever any error gets another key, so that stored causes are worked out anew and page nobody."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,7 +40,7 @@ def cause_of(error: Error | None) -> Cause:
 
 @lru_cache(maxsize=256)
 def _cause_of(links: tuple[ChainedError, ...]) -> Cause:
-    readings = [read(error) for link in links for error in unwrapped(link)]
+    readings = read_chain([error for link in links for error in unwrapped(link)])
     best, root = _most_telling(readings), readings[-1]
     generic = not best.names_a_thing or _only_quotes_a_slip(best, root)
     parts = [best.gist, *_hosts_only_outside(best, readings)]
@@ -53,6 +57,7 @@ def _cause_of(links: tuple[ChainedError, ...]) -> Cause:
 
 def _most_telling(readings: list[Reading]) -> Reading:
     """The outermost of the best kind, since it is the one that a report without its chain has too."""
+    readings = [reading for reading in readings if not reading.is_bare_status] or readings
     complete = [reading for reading in readings if reading.is_complete]
     ranked = (
         *(reading for reading in complete if not reading.is_wrapper),

@@ -2,7 +2,8 @@
 
 import re
 
-from tocsin.core.causes.patterns import Pattern, first_found
+from tocsin.core.causes.chosen import RANDOM, TEMPORARY, WORKLOAD
+from tocsin.core.causes.patterns import Pattern, first_found, rewritten
 from tocsin.core.causes.tokens import SHARED_TROUBLE, names_what_is_in_trouble
 
 _CODE_FAULTS = frozenset(
@@ -43,6 +44,14 @@ _TASKS_OWN = (
           | data.quality | Failure\ in\ test | \bexpected\ (?:at\ least\ )?[\d*] | row.count
           | [\d*]\ (?:null|duplicate)""",
         cues="failed|quality|in test|expected|count|null|duplicate",
+    ),
+)
+
+_MADE_FOR_ONE_ATTEMPT = (
+    Pattern(
+        "a pod, a job or a table with a random suffix",
+        rf"""(?<!\S)\S{{0,300}}?(?:{WORKLOAD}[\w.*-]{{1,240}}-|{TEMPORARY}[\w*]{{0,99}}){RANDOM}\S{{0,300}}""",
+        cues=RANDOM,
     ),
 )
 
@@ -173,9 +182,10 @@ def names_a_thing(type_: str, masked_text: str) -> bool:
         return False
     if first_found(_TASKS_OWN, masked_text):
         return False
-    if first_found(_NAMES, f"{type_}: {masked_text}"):
+    shared = rewritten(_MADE_FOR_ONE_ATTEMPT, masked_text)
+    if first_found(_NAMES, f"{type_}: {shared}"):
         return True
-    return type_ not in OWN_TYPES and names_what_is_in_trouble(masked_text)
+    return type_ not in OWN_TYPES and names_what_is_in_trouble(shared)
 
 
 def says_what_is_wrong(text: str) -> bool:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from tocsin.core.causes.naming import names_a_thing, says_what_is_wrong
 from tocsin.core.causes.outages import hosts_in, outage_in
+from tocsin.core.causes.statuses import blames_the_server, body_of, is_about_one_request
 from tocsin.core.causes.unwrapping import WRAPPER_TYPES, peeled
 from tocsin.core.causes.varying import blurred, masked
 from tocsin.core.events import ChainedError
@@ -32,6 +33,9 @@ class Reading:
     names_a_thing: bool
     says_what_is_wrong: bool
     is_outage: bool = False
+    of_one_request: bool = False
+    is_bare_status: bool = False
+    """It says that one request was refused, and not why."""
 
     @property
     def hosts(self) -> list[str]:
@@ -46,12 +50,24 @@ class Reading:
         return self.names_a_thing and self.says_what_is_wrong
 
 
-def read(error: ChainedError) -> Reading:
-    reading = _read_as_it_stands(error)
+def read_chain(errors: list[ChainedError]) -> list[Reading]:
+    readings: list[Reading] = []
+    for error in reversed(errors):
+        readings.insert(0, read(error, behind=readings[0] if readings else None))
+    return readings
+
+
+def read(error: ChainedError, behind: Reading | None = None) -> Reading:
+    text = masked(error.message)
+    of_one_request = is_about_one_request(error.type, error.message, text)
+    if of_one_request is None:
+        # `Could not post to <url>` goes by the status of the error behind it.
+        of_one_request = behind is not None and behind.of_one_request
+    reading = _read_as_it_stands(error, text, of_one_request)
     for _ in range(_MOST_PREAMBLES):
         if not (rest := _without_preamble(reading.error)):
             break
-        inner = _read_as_it_stands(rest)
+        inner = _read_as_it_stands(rest, masked(rest.message), of_one_request)
         # An error that names nothing needs its preamble, to be told from others in its DAG.
         if not inner.names_a_thing and rest.type == reading.error.type:
             break
@@ -72,15 +88,19 @@ def _without_preamble(error: ChainedError) -> ChainedError | None:
     return peeled(error.type, error.message[clause.end() :])
 
 
-def _read_as_it_stands(error: ChainedError) -> Reading:
-    text = masked(error.message)
+def _read_as_it_stands(error: ChainedError, text: str, of_one_request: bool) -> Reading:
     if outage := outage_in(text):
         return Reading(error, outage, names_a_thing=True, says_what_is_wrong=True, is_outage=True)
     named, telling = names_a_thing(error.type, text), says_what_is_wrong(text)
+    body = body_of(text) if of_one_request else text
+    if of_one_request and not blames_the_server(body):
+        named = names_a_thing(error.type, body) and says_what_is_wrong(body)
     # Once the thing is named, which call met it is the caller's side.
     text = _AWS_CALL.sub("", text) if named else blurred(text)
     gist = " ".join(text.translate(_QUOTING).split()).rstrip(".")
     # One fault comes under many types, so the type counts only where the text leaves the news to it.
     if not telling and gist.count(" ") < _FEW_WORDS and (error.type not in WRAPPER_TYPES or not gist):
         gist = f"{error.type}: {gist}"
-    return Reading(error, gist, named, telling)
+    return Reading(
+        error, gist, named, telling, of_one_request=of_one_request, is_bare_status=of_one_request and not body
+    )

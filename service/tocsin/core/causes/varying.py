@@ -6,15 +6,17 @@ where the words around it say that it varies. A text that names nothing then los
 
 import re
 
+from tocsin.core.causes import chosen
+from tocsin.core.causes.chosen import TEMPORARY, UUID, WORKLOAD
 from tocsin.core.causes.patterns import Pattern, rewritten
 
 _KEEP_LEAD = r"\1*"
 _IS = r"""(?:\ is|\ of)?(?:\ {1,20}=>)?[\s:=#"'\\(\[{]{1,6}"""  # between a label and its value
 _IP = r"(?:\d{1,3}\.){3}\d{1,3}"
-_UUID = r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
 _ORIGIN = r"https?://[^\s/'\"]{1,200}"
 _PATH = r"""[^\s'")]{0,2000}"""
-_MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}"
+_MONTH = r"""(?: (?:jan|febr?)(?:uary)? | mar(?:ch)? | apr(?:il)? | may | june? | july? | aug(?:ust)?
+               | oct(?:ober)? | (?:sep|sept|nov|dec)(?:ember)? )"""
 _NUMBER = r"\d(?<![\w./-]\d)(?<!\w:\d)(?<!port\ \d)\d{0,14}(?:,\d{3}){0,4}(?:\.\d{1,20})?"
 
 _DATE = r"20\d\d(?<!\d{5})([-/_]?)(?:0[1-9]|1[0-2])\1(?:0[1-9]|[12]\d|3[01])"
@@ -105,21 +107,21 @@ _IDS = (
                 # A short one of these may be a code.
                 | (?:message|event|error|incident|step|reference)(?=[\ _-]?id\W{{1,6}}[\w-]{{10}}) )
               [\ _-]?(?:id|uuid){_IS})
-              (?=[\w+/=.:;*-]{{0,80}}[\d=*]|\w{{16}})[\w+/=.:|*\#-]{{1,200}}(?:;{_UUID})?""",
+              (?=[\w+/=.:;*-]{{0,80}}[\d=*]|\w{{16}})[\w+/=.:|*\#-]{{1,200}}(?:;{UUID})?""",
         cues="id",
-        to=_KEEP_LEAD,
+        to=chosen.id_unless_chosen,
     ),
     # A job with a plain number or name may be a standing one that several DAGs start.
     Pattern(
         "the id of one job",
         rf"(\bjob[\ _]?id{_IS})(?=[\w:.*-]{{0,200}}(?:[0-9a-f]{{8}}-|[0-9a-f]{{20}}|job_))[\w:.*-]{{1,300}}",
         cues="job",
-        to=_KEEP_LEAD,
+        to=chosen.id_unless_chosen,
     ),
     Pattern(
         "a UUID or hash after a word for one piece of work",
         rf"""(\b(?:request|query|queries|run|job|session|statement|operation|execution|transaction|task|batch
-                  |trace|ref|reference|attempt)s?(?:{_IS}|/))(?:{_UUID}|[0-9a-f]{{16,64}})\b""",
+                  |trace|ref|reference|attempt)s?(?:{_IS}|/))(?:{UUID}|[0-9a-f]{{16,64}})\b""",
         cues="request|quer|run|job|session|statement|operation|execution|transaction|task|batch|trace|ref|attem",
         to=_KEEP_LEAD,
     ),
@@ -129,7 +131,7 @@ _IDS = (
             (?=[a-z]{0,30}(?:\d|(?-i:[a-z][A-Z]{2}|[A-Z][a-z][A-Z])))
             (?:[a-z\d]{12,64}|[a-f\d]{8}-[a-f\d-]{27})\b""",
         cues="req|trace|txn|run|exec|op_|op-|evt|msg|ref|ticket",
-        to=_KEEP_LEAD,
+        to=chosen.id_unless_chosen,
     ),
     Pattern(
         "a header that traces one request",
@@ -139,12 +141,12 @@ _IDS = (
     ),
     Pattern(
         "the id of one error, in JSON:API or in problem details",
-        rf"""("errors":\ ?\[\{{"id":\ ?"|"title":.{{1,500}}?"instance":\ ?"(?:urn:uuid:)?){_UUID}""",
+        rf"""("errors":\ ?\[\{{"id":\ ?"|"title":.{{1,500}}?"instance":\ ?"(?:urn:uuid:)?){UUID}""",
         cues='"errors"|"instance"',
         to=_KEEP_LEAD,
     ),
-    Pattern("Snowflake's query id", rf"(\(\w{{5}}\):\ ){_UUID}:\ ", cues="): ", to=r"\1"),
-    Pattern("a UUID tacked on after the sentence", rf"\.\ [\[(]{_UUID}[\])]", cues=". [|. (", to="."),
+    Pattern("Snowflake's query id", rf"(\(\w{{5}}\):\ ){UUID}:\ ", cues="): ", to=r"\1"),
+    Pattern("a UUID tacked on after the sentence", rf"\.\ [\[(]{UUID}[\])]", cues=". [|. (", to="."),
     Pattern("Trino's query id", r"\*_\d{5}_\w{5}\b", cues="*_"),
     Pattern(
         "the id of a run on YARN, Glue or Spark",
@@ -269,15 +271,23 @@ _CALLERS_SIDE = (
         to=_KEEP_LEAD,
     ),
     Pattern(
-        "a pod's random suffix",
-        r"""(\bpods?[\ /]\\?["']?[\w.*-]{1,240}-)(?:[a-z0-9]{32}|[a-z0-9]{8}|[a-z0-9]{5})(?![\w-])""",
-        cues="pod",
-        to=_KEEP_LEAD,
+        "the random suffixes of a pod, a job or a container",
+        rf"({WORKLOAD}[\w.*]{{1,240}}+)(-[\w.*-]{{1,240}})",
+        cues="pod|job|container|sparkapp",
+        to=chosen.workload,
+    ),
+    Pattern(
+        "the random part of a temporary table",
+        rf"({TEMPORARY})([\w*]{{5,200}})",
+        cues="tmp_|temp_",
+        to=chosen.temporary_table,
     ),
     Pattern(
         "a temporary file",
-        r"(?:/var)?/tmp/(?:[\w.-]{0,40}tmp|venv|spark-|blockmgr-|pip-)[\w./*-]{1,300}|\btmp[a-z0-9_]{8}\b(?<=/.{11})",
+        r"""(?:/var)?/tmp/(?:[\w.-]{0,40}tmp|venv|spark-|blockmgr-|pip-)[\w./*~-]{1,300}
+          | (?<=/)tmp[a-z0-9_]{8}\b""",
         cues="/tmp",
+        to=chosen.temporary_path,
     ),
     Pattern("a Spark part file", r"(part-)\d{5}-[\w-]{30,60}", cues="part-", to=_KEEP_LEAD),
     Pattern("where a module is installed", r"\ \(/[^\s)]{1,300}\.py\)", cues=".py)", to=""),
@@ -331,26 +341,26 @@ _URLS = (
     ),
     Pattern(
         "the path on a host that is down or throttles",
-        rf"((?:(?<![\w./:-])(?:402|429|50[234]|52\d)\b(?![./-])|endpoint\ URL).{{0,80}}?{_ORIGIN}){_PATH}",
+        rf"((?:(?<![\w./:-])(?:402|429|50[234]|52\d)\b(?![./-])|endpoint\ URL).{{0,80}}?{_ORIGIN})({_PATH})",
         cues="402|429|50|52|endpoint url",
-        to=r"\1",
+        to=chosen.service_of_url,
     ),
     Pattern(
         "the same, where the status comes last",
-        rf"({_ORIGIN}+){_PATH}+(?=[^\d\n]{{1,60}}(?:code|status|returned|http)\W{{1,3}}(?:429|50[234])\b)",
+        rf"({_ORIGIN}+)({_PATH}+)(?=[^\d\n]{{1,60}}(?:code|status|returned|http)\W{{1,3}}(?:429|50[234])\b)",
         cues="429|502|503|504",
-        to=r"\1",
+        to=chosen.service_of_url,
     ),
     # One host may front several services, each with its own credentials.
     Pattern(
         "the path within a service that refuses a credential",
-        rf"((?<![\w./:-])401\b.{{0,80}}?{_ORIGIN}/[\w.-]{{0,99}}){_PATH}",
+        rf"((?<![\w./:-])401\b.{{0,80}}?{_ORIGIN}(?:/api(?=/[a-z_-]{{2,40}}/v\d))?/[\w.-]{{0,99}}){_PATH}",
         cues="401",
         to=r"\1",
     ),
     Pattern(
         "the record in a path that crashes its server",
-        rf"((?<![\w./:-])500\b.{{0,80}}?{_ORIGIN}[^\s'\"]{{0,200}}?/)(?:{_UUID}|\d{{1,20}})(?![\w.-])",
+        rf"((?<![\w./:-])500\b.{{0,80}}?{_ORIGIN}[^\s'\"]{{0,200}}?/)(?:{UUID}|\d{{1,20}})(?![\w.-])",
         cues="500",
         to=_KEEP_LEAD,
     ),
@@ -387,11 +397,12 @@ _VARYING = (*_TIMES, *_IDS, *_AMOUNTS, *_CALLERS_SIDE, *_URLS, *_ROW_VALUES)
 _VARYING_WHERE_NOTHING_IS_NAMED = (
     Pattern(
         "any UUID, address or hash",
-        rf"{_UUID}|0x[0-9a-f]{{9,16}}|(?<![0-9a-z])(?=[a-f]{{0,11}}\d)[0-9a-f]{{12,64}}(?![0-9a-z])",
+        rf"{UUID}|0x[0-9a-f]{{9,16}}|(?<![0-9a-z])(?=[a-f]{{0,11}}\d)[0-9a-f]{{12,64}}(?![0-9a-z])",
     ),
     Pattern(
         "any random token", r"(?-i:\b(?:s-[A-Z0-9]{10,24}|(?:[A-Za-z]{1,9}+\d{1,9}+){3,20}+[A-Za-z]{0,9}))\b"
     ),
+    Pattern("a record's id in a URL", rf"({_ORIGIN})({_PATH})", cues="://", to=chosen.url_without_ids),
     Pattern("any day", rf"{_DATE}(?!\d)", cues="202|203|201"),
     Pattern("a check's results", r"(\nResults:)(?s:.*)", cues="\nresults:", to=_KEEP_LEAD),
     # The first branch matches a code only to keep it.
@@ -401,6 +412,7 @@ _VARYING_WHERE_NOTHING_IS_NAMED = (
              | [(\[]-?\d{{1,9}}[)\]]                              # one in brackets
              | [a-z]\d{{0,9}}:\d{{2,5}}\b                         # a port
              | \b\d\.\d{{1,3}}\.\d{{1,3}}                         # SMTP's, or a version
+             | \b[45]\d\d\ (?:error\ resp|(?-i:[A-Z][a-z]))        # a status before its phrase
              | (?: code|status|errno|error|err|signal|exit|exited(?:\ with)?|returned|responded(?:\ with)?
                  | rc|http|port|state|response|reason )[\s:=#"'(\[]{{1,4}}-?\d{{1,10}} )
              | {_NUMBER}(?!\w)""",
