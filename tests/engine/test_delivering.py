@@ -37,7 +37,7 @@ def test_nothing_goes_to_slack_until_the_wait_that_it_named_is_over(rig, slack):
     assert len(slack.posts) == 2
 
 
-def test_retries_back_off_and_end_after_a_day(rig, webhook):
+def test_retries_back_off_and_count_as_failed_after_a_day(rig, webhook):
     webhook.refuse(503)
     rig.follow([{"match": {"kind": "failed"}, "to": ["hook"]}, {"to": []}], hook=webhook.settings).fails()
     for _ in range(60):
@@ -52,9 +52,8 @@ def test_a_lasting_fault_brings_in_the_fallback_at_once_and_is_an_alert(rig, sla
     assert [incident.kind for incident in rig.incidents] == ["failed", "broken"]
     assert "channel_not_found" in rig.delivery("chat").fault
     assert ["orders.load" in smtp.mails[0].subject, "receiver chat" in smtp.mails[1].subject] == [True, True]
-    requests = len(slack.requests)
     rig.after("1h")
-    assert len(slack.requests) == requests
+    assert (len(rig.incidents), len(smtp.mails)) == (2, 2)
 
 
 def test_passing_faults_bring_in_the_fallback_after_five_minutes_and_it_hears_the_end(rig, slack, smtp):
@@ -111,6 +110,17 @@ def test_mail_that_some_recipients_defer_goes_to_each_once(rig, smtp):
     smtp.refused_recipients.clear()
     rig.after("5s")
     assert [mail.recipients for mail in smtp.mails] == [["a@example.com"], ["b@example.com"]]
+
+
+def test_a_recipient_who_gets_no_mail_is_one_alert_until_that_is_fixed(rig, smtp):
+    smtp.refused_recipients["b@example.com"] = "550 No such user"
+    rig.follow(mail={**smtp.settings, "to": ["a@example.com", "b@example.com"]}).fails()
+    rig.after("1m").fails(dag="other", error="KeyError: 'id'")
+    assert [incident.kind for incident in rig.incidents] == ["failed", "broken", "failed"]
+    assert "b@example.com" in smtp.mails[1].text
+    smtp.refused_recipients.clear()
+    rig.after("1m").succeeds(attempt=2)
+    assert rig.detail(2).state == "resolved"
 
 
 def test_a_pager_that_may_have_heard_hears_the_end(rig, pagerduty):

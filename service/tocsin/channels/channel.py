@@ -6,7 +6,7 @@ from typing import ClassVar
 
 from pydantic import BaseModel, ConfigDict
 
-from tocsin.channels.notice import Notice, Receipt
+from tocsin.channels.notice import Limit, Notice, Receipt
 
 TIMEOUT_SECONDS = 10
 
@@ -16,6 +16,10 @@ class DeliveryFault(Exception):
 
     receipt: Receipt = MappingProxyType({})
     """What the next attempt must know of the part that did get through."""
+    was_heard = False
+    """The news got through, and only an update is still owed."""
+    limit: Limit | None = None
+    """What its `Retry-After` holds back, at a receiver that limits its calls apart."""
 
 
 class PassingFault(DeliveryFault):

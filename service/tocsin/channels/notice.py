@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
+from enum import StrEnum
 from typing import Literal
 
 from pydantic import BaseModel
@@ -11,6 +12,13 @@ from tocsin.core.severity import Severity
 
 Receipt = Mapping[str, str]
 """What a channel wants back at its next send for the same incident, such as a message's id."""
+
+
+class Limit(StrEnum):
+    """A part of a receiver's traffic that a `Retry-After` can hold back by itself."""
+
+    NOTIFICATIONS = "notifications"
+    UPDATES = "updates"
 
 
 @dataclass(frozen=True)
@@ -82,6 +90,8 @@ class Notice:
     """The state at the last confirmed send, if there was one."""
     receipt: Receipt = field(default_factory=dict)
     """What the last confirmed send returned."""
+    pauses: Mapping[Limit, float] = field(default_factory=dict)
+    """The seconds that are left of each pause that the receiver has asked for."""
     acted_page: int | None = None
     """The page on which someone at this pager brought the present state about, so that it knows already."""
     takes_actions: bool = False

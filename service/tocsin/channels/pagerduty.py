@@ -59,11 +59,13 @@ class PagerDutyReceiver(Receiver):
 
     def send(self, notice: Notice) -> Receipt:
         routing_key = self.routing_key.get_secret_value()
-        for event in render(notice):
+        for accepted, event in enumerate(render(notice)):
             body = json.dumps({"routing_key": routing_key, **event}).encode()
             answer = post_json(self.api_url + _ENQUEUE, body, secrets=[routing_key])
             if not answer.accepted:
-                raise answer.fault("PagerDuty", _MEND)
+                fault = answer.fault("PagerDuty", _MEND)
+                fault.receipt = {"accepted": str(accepted)} if accepted else {}
+                raise fault
         return {}
 
 

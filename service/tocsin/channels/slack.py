@@ -1,17 +1,17 @@
 """Slack: with a bot token, one message per incident, edited in place; by incoming webhook, one per ping."""
 
 import re
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Self, TypeVar
 
 from pydantic import field_validator, model_validator
 
-from tocsin.channels.channel import Receiver
+from tocsin.channels.channel import DeliveryFault, PassingFault, Receiver
 from tocsin.channels.milestones import is_first_ping_or_end, is_newly
-from tocsin.channels.notice import Notice, Receipt
+from tocsin.channels.notice import Limit, Notice, Receipt
 from tocsin.channels.settings import BaseUrl, Secret, SecretUrl, Token
 from tocsin.channels.slack_api import ContentRefused, MessageGone, post_to_webhook
 from tocsin.channels.slack_content import Content, render, render_reply, render_short
@@ -107,15 +107,45 @@ class SlackReceiver(Receiver):
         if "ts" in notice.receipt and "channel" in notice.receipt:
             with suppress(MessageGone):
                 _follow_up(bot, notice)
-                return notice.receipt
-        return _rich_or_short(partial(bot.post, self.channel), notice)
+                return {name: notice.receipt[name] for name in ("channel", "ts")}
+        with _within(Limit.NOTIFICATIONS, notice):
+            return _rich_or_short(partial(bot.post, self.channel), notice)
 
 
 def _follow_up(bot: "SlackBot", notice: Notice) -> None:
-    # The edit comes first: if the reply then fails, a second edit is harmless, and a second reply is not.
-    _rich_or_short(partial(bot.edit, notice.receipt), replace(notice, ping=False))
-    if notice.ping or is_newly(notice, "resolved"):
-        bot.reply(notice.receipt, render_reply(notice), also_in_channel=notice.ping)
+    """An edit, and perhaps a reply. A ping's reply does not wait for an edit that fails."""
+    edited, failed_edit = {"edited": str(notice.version)}, None
+    wants_reply = notice.ping or is_newly(notice, "resolved")
+    try:
+        if not (wants_reply and edited.items() <= notice.receipt.items()):
+            with _within(Limit.UPDATES, notice):
+                _rich_or_short(partial(bot.edit, notice.receipt), replace(notice, ping=False))
+    except DeliveryFault as fault:
+        if isinstance(fault, MessageGone) or not notice.ping:
+            raise
+        failed_edit = fault
+    try:
+        if wants_reply:
+            with _within(Limit.NOTIFICATIONS, notice):
+                bot.reply(notice.receipt, render_reply(notice), also_in_channel=notice.ping)
+    except DeliveryFault as fault:
+        fault.receipt = {} if failed_edit else edited
+        raise
+    if failed_edit:
+        failed_edit.was_heard = True
+        raise failed_edit
+
+
+@contextmanager
+def _within(limit: Limit, notice: Notice) -> Iterator[None]:
+    """Slack limits posts and edits apart, so a pause in one does not hold back the other."""
+    try:
+        if seconds := notice.pauses.get(limit):
+            raise PassingFault(f"Slack has asked for a pause in {limit}, which still lasts.", seconds)
+        yield
+    except DeliveryFault as fault:
+        fault.limit = limit
+        raise
 
 
 def _rich_or_short(send: Callable[[Content], _Result], notice: Notice) -> _Result:

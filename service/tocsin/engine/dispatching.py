@@ -4,10 +4,12 @@ from collections import Counter
 from collections.abc import Iterator
 from datetime import datetime, timedelta
 
-from sqlalchemy import Connection, and_, bindparam, func, or_, select, union, update
+from sqlalchemy import Connection, and_, bindparam, or_, select, update
 
+from tocsin.channels.notice import Limit
 from tocsin.core.records import Incident
 from tocsin.engine.node import Node
+from tocsin.engine.resending import retry_parked
 from tocsin.engine.retries import FALL_BACK_AFTER, call_for_help
 from tocsin.store import deliveries
 from tocsin.store.records import RecordStore
@@ -22,17 +24,16 @@ _MOST_LOOKED_AT = 200
 
 _NOW = bindparam("now", type_=Moment)
 _IS_FREE = and_(table.c.due_at <= _NOW, or_(table.c.busy_until.is_(None), table.c.busy_until <= _NOW))
-_BUSY = select(table.c.receiver).where(table.c.busy_until > _NOW)
-_HELD = union(
-    select(table.c.receiver).where(table.c.paused_until > _NOW),
-    _BUSY.group_by(table.c.receiver).having(func.count() >= MOST_AT_ONCE_PER_RECEIVER),
-)
+_BUSY = select(table.c.receiver, table.c.only_update).where(table.c.busy_until > _NOW)
+_ANY_DUE = select(table.c.id).where(table.c.only_update.in_([False, True]), _IS_FREE).limit(1)
 _DUE = (
-    select(table.c.id, table.c.receiver, table.c.busy_until, table.c.only_update)
+    select(table.c.id, table.c.receiver, table.c.busy_until)
     .where(
-        _IS_FREE, table.c.receiver.not_in(_HELD), or_(~table.c.only_update, table.c.receiver.not_in(_BUSY))
+        table.c.only_update == bindparam("only_update"),
+        _IS_FREE,
+        table.c.receiver.not_in(bindparam("held", expanding=True)),
     )
-    .order_by(table.c.only_update, table.c.due_at, table.c.id)
+    .order_by(table.c.due_at, table.c.id)
     .limit(_MOST_LOOKED_AT)
 )
 _STILL_FREE = select(table.c.id).where(table.c.id.in_(bindparam("ids", expanding=True)), _IS_FREE)
@@ -57,23 +58,44 @@ def take_due(node: Node) -> list[tuple[int, bool]]:
 
 
 def _due(connection: Connection, now: datetime) -> Iterator[tuple[int, bool]]:
-    due = connection.execute(_DUE, {"now": now}).all()
-    busy = Counter(connection.scalars(_BUSY, {"now": now}) if due else ())
-    for delivery_id, receiver, was_busy, only_update in due:
-        # Updates go one at a time, which leaves room for a ping.
-        if busy[receiver] < (1 if only_update else MOST_AT_ONCE_PER_RECEIVER):
-            busy[receiver] += 1
-            yield delivery_id, was_busy is not None
+    if connection.scalar(_ANY_DUE, {"now": now}) is None:
+        return
+    under_way = connection.execute(_BUSY, {"now": now}).all()
+    busy = Counter(row.receiver for row in under_way)
+    pausing = deliveries.pausing(connection, now)
+    for only_update, limit in ((False, Limit.NOTIFICATIONS), (True, Limit.UPDATES)):
+        held = {each.receiver for each in pausing if each.limit in (None, limit)}
+        held.update(name for name, count in busy.items() if count >= MOST_AT_ONCE_PER_RECEIVER)
+        # What can wait goes one at a time, which leaves room for a ping.
+        held.update(row.receiver for row in under_way if only_update and row.only_update)
+        wanted = {"now": now, "only_update": only_update, "held": list(held)}
+        for delivery_id, receiver, was_busy in connection.execute(_DUE, wanted).all():
+            if receiver not in held:
+                busy[receiver] += 1
+                if only_update or busy[receiver] >= MOST_AT_ONCE_PER_RECEIVER:
+                    held.add(receiver)
+                yield delivery_id, was_busy is not None
 
 
 def report_stuck(node: Node) -> None:
-    """Call in the fallback for all that has waited too long on a failing receiver, tried yet or not."""
+    """See to the deliveries that no new event would move."""
+    _call_in_fallbacks(node)
+    retry_parked(node)
+
+
+def _call_in_fallbacks(node: Node) -> None:
+    """For all that has waited too long on a failing receiver, tried yet or not."""
     now = node.clock()
     with node.database.read() as connection:
-        failing = select(table.c.receiver, table.c.fault).where(
-            table.c.failing_since.is_not(None), table.c.due_at.is_not(None), ~table.c.moved
+        failing = deliveries.read(
+            connection, table.c.failing_since.is_not(None), table.c.due_at.is_not(None), ~table.c.moved
         )
-        fault_of = {row.receiver: row.fault for row in connection.execute(failing)}
+        # A receiver that only asks for fewer updates is not broken.
+        fault_of = {
+            each.receiver: each.fault or ""
+            for each in failing
+            if not (each.paused_until and each.limit == Limit.UPDATES)
+        }
         if not fault_of:
             return
         waiting = deliveries.read(

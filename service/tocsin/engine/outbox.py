@@ -10,9 +10,10 @@ from sqlalchemy import Connection, and_
 from tocsin.channels.channel import Receiver
 from tocsin.config.loading import Config
 from tocsin.core.events import OWN_DEPLOYMENT, Event, EventType
-from tocsin.core.records import Incident
+from tocsin.core.records import Incident, IncidentState
 from tocsin.engine import faults
 from tocsin.engine.node import Node
+from tocsin.engine.retries import is_worth_sending
 from tocsin.errors import NotThere
 from tocsin.history.filters import LARGEST_ID
 from tocsin.store import deliveries, event_log
@@ -38,7 +39,7 @@ def owe(connection: Connection, node: Node, config: Config, incidents: Sequence[
         known[delivery.incident_id].append(delivery)
     now = node.clock()
     owed = [
-        scheduled(replace(delivery, wanted_version=incident.version), incident, now)
+        scheduled(node, replace(delivery, wanted_version=incident.version), incident, now)
         for incident in heard
         for delivery in _deliveries(node, config, incident, known[incident.key])
         if _has_use_for(node, delivery, incident)
@@ -104,12 +105,29 @@ def owes_ping(delivery: Delivery, incident: Incident) -> bool:
     return unheard and not incident.resolved and not delivery.moved
 
 
-def scheduled(delivery: Delivery, incident: Incident, now: datetime) -> Delivery:
-    """Due at once for a ping or a change of state, and soon for an update. A backoff stands."""
-    is_update = _is_update(delivery, incident)
-    delivery = replace(delivery, only_update=is_update)
-    if delivery.due_at and delivery.fault:
+def can_wait(node: Node, delivery: Delivery, incident: Incident) -> bool:
+    """All but a ping, and the acknowledgement that stops a pager's escalation."""
+    if owes_ping(delivery, incident):
+        return False
+    if incident.state is not IncidentState.ACKNOWLEDGED or delivery.heard_state is incident.state:
+        return True
+    receiver = node.sealer.unseal(delivery.sealed_settings)
+    return receiver is not None and not receiver.stays_open
+
+
+def scheduled(node: Node, delivery: Delivery, incident: Incident, now: datetime) -> Delivery:
+    """Due at once for a ping or a change of state, and soon for an update.
+
+    A backoff stands, unless what could wait has become what cannot.
+    """
+    is_update, could_wait = _is_update(delivery, incident), delivery.only_update
+    delivery = replace(delivery, only_update=can_wait(node, delivery, incident))
+    if delivery.due_at is None:
+        delivery = replace(delivery.without_resumptions(), waiting_since=None)
+    elif delivery.fault and (delivery.only_update or not could_wait):
         return delivery
+    elif delivery.fault:
+        delivery = replace(delivery, faults_in_a_row=0, waiting_since=None)
     # The last send lies ahead if the clock has stepped back.
     sent_at = delivery.sent_at and min(delivery.sent_at, now)
     due_at = max(now, sent_at + BETWEEN_UPDATES) if is_update and sent_at else now
@@ -128,7 +146,7 @@ def send_again(node: Node, delivery_id: int, author: str) -> Delivery:
             delivery = replace(delivery, heard_state=None, receipt={}, pages_tried=())
         if not delivery.fault or not delivery.heard_state:
             delivery = replace(delivery, heard_ping=0, doubts=delivery.doubts + 1)
-        deliveries.save(connection, _afresh(delivery, now))
+        deliveries.save(connection, _afresh(replace(delivery, only_update=False), now))
         record = Event(
             type=EventType.RESENT,
             at=now,
@@ -154,14 +172,10 @@ def follow_new_rules(node: Node) -> None:
         ]
         found = RecordStore(connection).fetch(Incident, "key", list({each.incident_id for each in changed}))
         incidents = {incident.key: incident for incident in found}
-        # What ended long ago, and never got through, is no longer worth a message.
         worth_it = [
             delivery
             for delivery in changed
-            if delivery.due_at
-            or delivery.heard_state
-            or delivery.pages_tried
-            or not incidents[delivery.incident_id].resolved
+            if delivery.due_at or is_worth_sending(node, delivery, incidents[delivery.incident_id], now)
         ]
         deliveries.save(connection, *(_afresh(delivery, now) for delivery in worth_it))
         owe(

@@ -7,34 +7,56 @@ from msgspec.structs import replace
 from sqlalchemy import Connection
 
 from tocsin.channels.channel import DeliveryFault, PassingFault
-from tocsin.core.records import Incident
+from tocsin.channels.notice import Limit
+from tocsin.core.records import Incident, IncidentState
+from tocsin.core.subject import Kind
 from tocsin.engine import faults
+from tocsin.engine.node import Node
 from tocsin.store.deliveries import Delivery
 
 FIRST_RETRY = timedelta(seconds=2)
 LONGEST_BACKOFF = timedelta(minutes=2)
 FALL_BACK_AFTER = timedelta(minutes=5)
-GIVE_UP_AFTER = timedelta(hours=24)
+PARK_AFTER = timedelta(hours=24)
+_DIGEST_IS_NEWS_FOR = timedelta(hours=24)
 
 
-def after_fault(delivery: Delivery, fault: DeliveryFault, now: datetime) -> Delivery:
+def after_fault(delivery: Delivery, fault: DeliveryFault, limit: Limit | None, now: datetime) -> Delivery:
+    """Due again after a backoff, or else parked, for `resending` to take up."""
+    waiting_since = delivery.waiting_since or delivery.failing_since or now
+    if delivery.failing_since is None:
+        # The time for which Tocsin itself stood still does not count against the receiver.
+        waiting_since = max(waiting_since, now - FALL_BACK_AFTER)
+    asked = fault.retry_after if isinstance(fault, PassingFault) else None
     failed = replace(
-        delivery,
+        delivery.under_limit(limit),
         fault=str(fault),
+        waiting_since=waiting_since,
+        paused_until=None
+        if asked is None
+        else now + timedelta(seconds=min(asked, PARK_AFTER.total_seconds())),
+    )
+    if not isinstance(fault, PassingFault) or now - waiting_since >= PARK_AFTER:
+        return replace(failed, due_at=None, faults_in_a_row=0, failing_since=now)
+    backoff = min(FIRST_RETRY * 2 ** min(delivery.faults_in_a_row, 10), LONGEST_BACKOFF)
+    return replace(
+        failed,
+        due_at=max(now + backoff * random.uniform(0.5, 1), failed.paused_until or now),
         faults_in_a_row=delivery.faults_in_a_row + 1,
         failing_since=delivery.failing_since if delivery.faults_in_a_row else now,
     )
-    if not isinstance(fault, PassingFault) or now - (failed.failing_since or now) >= GIVE_UP_AFTER:
-        return replace(failed, due_at=None, waiting_since=None, faults_in_a_row=0)
-    backoff = min(FIRST_RETRY * 2 ** min(delivery.faults_in_a_row, 10), LONGEST_BACKOFF)
-    due_at = now + backoff * random.uniform(0.5, 1)
-    if fault.retry_after is None:
-        return replace(failed, due_at=due_at)
-    paused_until = now + timedelta(seconds=min(fault.retry_after, GIVE_UP_AFTER.total_seconds()))
-    # Slack limits edits apart from posts, so too many edits must not hold back a ping.
-    return replace(
-        failed, due_at=max(due_at, paused_until), paused_until=None if delivery.only_update else paused_until
-    )
+
+
+def is_worth_sending(node: Node, delivery: Delivery, incident: Incident, now: datetime) -> bool:
+    """A receiver that never heard of an incident needs no end, and a pager no page for what someone has."""
+    if incident.kind is Kind.DIGEST:
+        return now - incident.changed_at < _DIGEST_IS_NEWS_FOR
+    if incident.state is IncidentState.OPEN or delivery.heard_state:
+        return True
+    receiver = node.sealer.unseal(delivery.sealed_settings)
+    if receiver is None or receiver.stays_open:
+        return bool(delivery.pages_tried)  # It may have heard.
+    return not incident.resolved
 
 
 def call_for_help(

@@ -1,24 +1,25 @@
 """One attempt at one delivery: claim it, send the incident as it is now, record what happened."""
 
+import dataclasses
 import logging
 import time
 from contextlib import suppress
-from dataclasses import dataclass
 from datetime import datetime, timedelta
 
 from msgspec.structs import replace
 from sqlalchemy import Connection, exc, select, update
 
 from tocsin.channels.channel import DeliveryFault, LastingFault, PassingFault, Receiver
-from tocsin.channels.notice import Notice, Receipt
+from tocsin.channels.notice import Limit, Notice, Receipt
 from tocsin.channels.templates import TemplateFailure
 from tocsin.core.records import Incident
 from tocsin.core.subject import Kind
 from tocsin.engine import faults
 from tocsin.engine.node import Node
 from tocsin.engine.notices import in_own_words, notice_for, purpose_of
-from tocsin.engine.outbox import addressed, receiver_for, scheduled
-from tocsin.engine.retries import after_fault, call_for_help
+from tocsin.engine.outbox import addressed, can_wait, receiver_for, scheduled
+from tocsin.engine.resending import resumable, resume
+from tocsin.engine.retries import after_fault, call_for_help, is_worth_sending
 from tocsin.store import deliveries
 from tocsin.store.database import DatabaseUnavailable
 from tocsin.store.deliveries import AttemptOutcome, Delivery
@@ -33,8 +34,9 @@ _SLOW_CLAIM_SECONDS = 2
 log = logging.getLogger(__name__)
 
 
-@dataclass(frozen=True)
+@dataclasses.dataclass(frozen=True)
 class _Plan:
+    node: Node
     delivery: Delivery
     incident: Incident
     receiver: Receiver | None
@@ -61,9 +63,11 @@ class Sender:
             return
         self._under_way[attempt_id] = delivery_id
         try:
-            self._record_patiently(plan, attempt_id, _send(plan))
+            held_up = self._record_patiently(plan, attempt_id, _send(plan))
         finally:
             del self._under_way[attempt_id]
+        # In a transaction of its own, which can lock them in the order of their ids.
+        resume(self._node, held_up)
 
     def renew_leases(self) -> None:
         """A slow send keeps its lease for as long as this process lives, and a dead process loses it soon."""
@@ -82,14 +86,18 @@ class Sender:
                 return None
             incident = _incident(connection, delivery)
             receiver = receiver_for(self._node, delivery)
+            pauses = _pauses(connection, delivery.receiver, self._node.clock())
             try:
                 notice = notice_for(connection, delivery, incident, self._node)
+                notice = dataclasses.replace(notice, pauses=pauses)
             except exc.OperationalError:
                 raise  # The database has gone, which is no fault of the message or the receiver.
             except Exception:
                 log.exception("Could not write the message for incident %s.", incident.key)
                 notice = None
-        return _Plan(delivery, incident, receiver, notice and self._with_template(notice, incident))
+        return _Plan(
+            self._node, delivery, incident, receiver, notice and self._with_template(notice, incident)
+        )
 
     def _with_template(self, notice: Notice, incident: Incident) -> Notice:
         """A template that fails costs only its words. Tocsin's own faults never depend on one."""
@@ -133,7 +141,7 @@ class Sender:
             deliveries.save(connection, addressed(self._node, leased, plan.receiver))
             return attempt_id
 
-    def _record_patiently(self, plan: _Plan, attempt_id: int, result: Receipt | DeliveryFault) -> None:
+    def _record_patiently(self, plan: _Plan, attempt_id: int, result: Receipt | DeliveryFault) -> list[int]:
         """A send that goes unrecorded is made again, so a restart of the database is worth waiting for."""
         for _ in range(RECORD_TRIES - 1):
             with suppress(DatabaseUnavailable):
@@ -141,14 +149,15 @@ class Sender:
             time.sleep(0.5)
         return self._record(plan, attempt_id, result)
 
-    def _record(self, plan: _Plan, attempt_id: int, result: Receipt | DeliveryFault) -> None:
+    def _record(self, plan: _Plan, attempt_id: int, result: Receipt | DeliveryFault) -> list[int]:
+        """Gives the failing deliveries that now have a chance, since their receiver took this one."""
         # SQLite's commit outlives any kill without a sync, and only a power cut could make this a resend.
         with self._node.database.write(durable=not self._node.database.is_sqlite) as connection:
             now = self._node.clock()
             delivery = deliveries.get(connection, plan.delivery.id, locked=True)
             own, *later = _outcomes_since(connection, delivery, attempt_id)
             if own != AttemptOutcome.UNKNOWN:
-                return  # An earlier try was committed, and only the database's answer was lost.
+                return []  # An earlier try was committed, and only the database's answer was lost.
             outcome, detail = _outcome(result)
             if later:
                 detail = f"{detail} It outlived its lease, and another attempt began.".strip()
@@ -162,6 +171,8 @@ class Sender:
             else:
                 delivery = _sent(connection, plan, delivery, result, now)
             deliveries.save(connection, delivery)
+            is_accepted = not isinstance(result, DeliveryFault) and not delivery.moved
+            return resumable(connection, delivery.receiver) if is_accepted else []
 
 
 def _is_claimable(delivery: Delivery, now: datetime) -> bool:
@@ -188,6 +199,15 @@ def _progress(delivery: Delivery) -> object:
 def _incident(connection: Connection, delivery: Delivery) -> Incident:
     [incident] = RecordStore(connection).fetch(Incident, "key", [delivery.incident_id])
     return incident
+
+
+def _pauses(connection: Connection, receiver: str, now: datetime) -> dict[Limit, float]:
+    pauses: dict[Limit, float] = {}
+    for each in deliveries.pausing(connection, now):
+        if each.receiver == receiver and each.limit and each.paused_until:
+            limit = Limit(each.limit)
+            pauses[limit] = max(pauses.get(limit, 0), (each.paused_until - now).total_seconds())
+    return pauses
 
 
 def _page(plan: _Plan) -> int:
@@ -224,7 +244,11 @@ def _sent(
     heard = replace(_heard(plan, delivery), sent_at=now, receipt=dict(receipt))
     # Word of a fault does not end one: a receiver that takes only some messages would make that a loop.
     if plan.incident.kind is not Kind.BROKEN and not delivery.moved:
-        faults.clear(connection, faults.receiver_subject(delivery.receiver), now)
+        subject = faults.receiver_subject(delivery.receiver)
+        if warning := receipt.get("warning"):  # Some of those behind it hear nothing.
+            faults.report_once(connection, subject, warning, now)
+        else:
+            faults.clear(connection, subject, now)
     return _caught_up(connection, plan, heard, now)
 
 
@@ -237,7 +261,7 @@ def _heard(plan: _Plan, delivery: Delivery) -> Delivery:
 
 def _caught_up(connection: Connection, plan: _Plan, delivery: Delivery, now: datetime) -> Delivery:
     done = replace(
-        delivery,
+        delivery.under_limit(None).without_resumptions(),
         sent_version=plan.incident.version,
         doubts=delivery.doubts - plan.delivery.doubts,
         due_at=None,
@@ -251,7 +275,7 @@ def _caught_up(connection: Connection, plan: _Plan, delivery: Delivery, now: dat
         reported_ping=None,
     )
     if done.wanted_version > done.sent_version or done.doubts:
-        return scheduled(done, _incident(connection, delivery), now)
+        return scheduled(plan.node, done, _incident(connection, delivery), now)
     return done
 
 
@@ -261,13 +285,19 @@ def _failed(
     released = replace(
         delivery, busy_until=None, attempt_id=None, receipt={**delivery.receipt, **fault.receipt}
     )
-    if isinstance(fault, LastingFault):
+    if fault.was_heard:
+        released = replace(_heard(plan, released), sent_at=now)
+    elif isinstance(fault, LastingFault) and not fault.receipt:
         # A refusal leaves no doubt: nothing of this attempt was heard.
         released = replace(released, pages_tried=plan.delivery.pages_tried)
-    failed = after_fault(released, fault, now)
-    if failed.due_at:
-        return failed
-    failed = call_for_help(connection, failed, plan.incident, str(fault), now)
+    # Too many updates must not hold back a ping at any receiver.
+    was_update = plan.notice is not None and purpose_of(plan.notice) == "update"
+    failed = after_fault(released, fault, fault.limit or (Limit.UPDATES if was_update else None), now)
+    failed = replace(failed, only_update=can_wait(plan.node, failed, plan.incident))
+    if failed.is_parked:
+        failed = call_for_help(connection, failed, plan.incident, str(fault), now)
     if delivery.wanted_version > plan.incident.version:
-        return scheduled(failed, _incident(connection, delivery), now)
+        return scheduled(plan.node, failed, _incident(connection, delivery), now)
+    if failed.is_parked and not is_worth_sending(plan.node, failed, plan.incident, now):
+        return replace(failed, failing_since=None, waiting_since=None)
     return failed

@@ -3,14 +3,17 @@
 from collections.abc import Mapping, Sequence
 from datetime import datetime
 from enum import StrEnum
+from typing import Self
 
 from msgspec import Struct, field
-from msgspec.structs import fields
+from msgspec.structs import fields, replace
 from sqlalchemy import ColumnElement, Connection, Executable, bindparam, insert, select, update
 
 from tocsin.core.records import IncidentState
 from tocsin.store import counts
 from tocsin.store.tables import attempts, deliveries
+
+_LIMIT, _RESUMPTIONS = "outbox: limit", "outbox: resumptions"
 
 
 class Delivery(Struct, frozen=True, kw_only=True):
@@ -33,24 +36,53 @@ class Delivery(Struct, frozen=True, kw_only=True):
     heard_runs: int = 0
     pages_tried: Sequence[int] = ()
     receipt: Mapping[str, str] = field(default_factory=dict)
+    """The channel's, and while it fails also the outbox's own notes."""
     doubts: int = 0
     """Reasons to say the present state again, such as an old attempt that may have landed last."""
 
     due_at: datetime | None = None
     only_update: bool = False
-    """What is due can wait for every other delivery."""
+    """What is due interrupts nobody and stops no pager, so it can wait for every other delivery."""
     waiting_since: datetime | None = None
     busy_until: datetime | None = None
     """It is queued or, with an `attempt_id`, leased."""
     attempt_id: int | None = None
     paused_until: datetime | None = None
-    """A `Retry-After`, which holds for every delivery to this receiver."""
+    """A `Retry-After`, which holds for every delivery to this receiver, or for those under its `limit`."""
 
     fault: str | None = None
     faults_in_a_row: int = 0
     failing_since: datetime | None = None
     reported_ping: int | None = None
     """The ping for which its fault has been reported, and the fallback called in."""
+
+    @property
+    def is_parked(self) -> bool:
+        """It was refused, or has failed for a day, and is still owed."""
+        return self.due_at is None and self.failing_since is not None
+
+    @property
+    def limit(self) -> str | None:
+        """Which of the receiver's limits its last fault fell under."""
+        return self.receipt.get(_LIMIT)
+
+    def under_limit(self, limit: str | None) -> Self:
+        return self._noting(_LIMIT, limit)
+
+    def resumed(self) -> Self:
+        return self._noting(_RESUMPTIONS, str(resumptions(self.receipt) + 1))
+
+    def without_resumptions(self) -> Self:
+        return self._noting(_RESUMPTIONS, None)
+
+    def _noting(self, name: str, note: str | None) -> Self:
+        others = {key: text for key, text in self.receipt.items() if key != name}
+        return replace(self, receipt=others if note is None else others | {name: note})
+
+
+def resumptions(receipt: Mapping[str, str]) -> int:
+    """How often a delivery was tried early, since its receiver had accepted another."""
+    return int(receipt.get(_RESUMPTIONS, 0))
 
 
 class AttemptOutcome(StrEnum):
@@ -64,6 +96,7 @@ class AttemptOutcome(StrEnum):
 _VALUES = [each.name for each in fields(Delivery) if each.name != "id"]
 _ONE = select(deliveries).where(deliveries.c.id == bindparam("id"))
 _LOCK_ONE = _ONE.with_for_update()
+_PAUSING = select(deliveries).where(deliveries.c.paused_until > bindparam("now"))
 _BEGIN_ATTEMPT = insert(attempts).returning(attempts.c.id)
 _END_ATTEMPT = (
     update(attempts)
@@ -90,8 +123,13 @@ def get(connection: Connection, delivery_id: int, locked: bool = False) -> Deliv
     return delivery
 
 
+def pausing(connection: Connection, now: datetime) -> list[Delivery]:
+    """Those whose `Retry-After` still lasts."""
+    return _decode(connection, _PAUSING, {"now": now})
+
+
 def _decode(
-    connection: Connection, statement: Executable, values: Mapping[str, int] | None = None
+    connection: Connection, statement: Executable, values: Mapping[str, object] | None = None
 ) -> list[Delivery]:
     return [
         Delivery(**{**row, "heard_state": row.heard_state and IncidentState(row.heard_state)})
