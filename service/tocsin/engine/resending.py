@@ -6,10 +6,10 @@ Such a delivery is *parked*: it has a `failing_since`, which is its last refusal
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 from datetime import datetime, timedelta
-from typing import Any
+from typing import NamedTuple
 
 from msgspec.structs import replace
-from sqlalchemy import Connection, Row, bindparam, func, select
+from sqlalchemy import Connection, bindparam, func, select
 
 from tocsin.core.alert_names import alert_name
 from tocsin.core.events import OWN_DEPLOYMENT
@@ -41,6 +41,15 @@ _FAILING_AT = select(table.c.id, table.c.receipt).where(
 )
 
 
+class _Failing(NamedTuple):
+    id: int
+    receiver: str
+    moved: bool
+    due_at: datetime | None
+    failing_since: datetime
+    waiting_since: datetime
+
+
 def resumable(connection: Connection, receiver: str) -> list[int]:
     failing = connection.execute(_FAILING_AT, {"receiver": receiver})
     return [row.id for row in failing if deliveries.resumptions(row.receipt) < MOST_RESUMPTIONS]
@@ -68,9 +77,9 @@ def resume(node: Node, ids: Sequence[int]) -> None:
 def retry_parked(node: Node) -> None:
     """One try at a time for each receiver, ever more rarely. One that works resumes the others."""
     with node.database.read() as connection:
-        failing: defaultdict[tuple[str, bool], list[Row[Any]]] = defaultdict(list)
+        failing: defaultdict[tuple[str, bool], list[_Failing]] = defaultdict(list)
         for row in connection.execute(_FAILING):
-            failing[row.receiver, row.moved].append(row)
+            failing[row.receiver, row.moved].append(_Failing._make(row))
         now = node.clock()
         candidates = [_candidates(connection, rows, now) for rows in failing.values()]
     for ids in filter(None, candidates):
@@ -78,7 +87,7 @@ def retry_parked(node: Node) -> None:
             _retry_one(connection, node, ids, now)
 
 
-def _candidates(connection: Connection, failing: list[Row[Any]], now: datetime) -> list[int]:
+def _candidates(connection: Connection, failing: list[_Failing], now: datetime) -> list[int]:
     """Of one receiver's failing deliveries, the parked ones whose time has come, longest untried first."""
     if any(row.due_at and row.due_at <= now for row in failing):
         return []
@@ -94,7 +103,7 @@ def _candidates(connection: Connection, failing: list[Row[Any]], now: datetime) 
     return [row.id for row in sorted(ripe, key=lambda row: (row.failing_since, row.id))[:_MOST_AT_ONCE]]
 
 
-def _last_accepted(connection: Connection, row: Row[Any]) -> datetime:
+def _last_accepted(connection: Connection, row: _Failing) -> datetime:
     last = select(func.max(table.c.sent_at)).where(table.c.receiver == row.receiver)
     return (None if row.moved else connection.scalar(last)) or LONG_AGO
 
