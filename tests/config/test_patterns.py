@@ -1,5 +1,7 @@
 """A pattern works as it is plainly meant, or is named with its line and its fix."""
 
+import json
+
 import pytest
 
 from tests.config.test_rules_file import load
@@ -14,6 +16,7 @@ PLACES = [
     "routes: [{to: []}]\ninhibit:\n  - {while: {%s}, hold: {dag: z}}",
     "routes: [{to: []}]\ninhibit:\n  - {while: {dag: z}, hold: {%s}}",
 ]
+MANY = ",".join(map(str, range(50)))
 EXPECT = "routes: [{to: []}]\nexpect:\n  - {%s}"
 
 
@@ -22,6 +25,7 @@ EXPECT = "routes: [{to: []}]\nexpect:\n  - {%s}"
     [
         ("dag", "orders, payments", ["orders", "payments"], ["orders_2"]),
         ("dag", "orders|pay*", ["orders", "payments"], ["orders_2"]),
+        ("dag", "[orders, 'payments']", ["orders", "payments"], ["o"]),
         ("dag", "^orders$", ["orders"], ["orders_2", "old_orders"]),
         ("dag", "^orders", ["orders_2"], ["old_orders"]),
         ("dag", "^orders_*$", ["orders_eu"], ["old_orders_eu"]),
@@ -65,18 +69,23 @@ def test_every_place_reads_a_pattern_alike(place):
 @pytest.mark.parametrize(
     ("field", "typed", "fix"),
     [
-        ("dag", "orders payments", "as a list"),
-        ("dag", "a; b", "as a list"),
-        ("dag", "{a,b}_daily", "as a list"),
+        ("dag", "orders payments", "commas between"),
+        ("dag", "a; b", "commas between"),
+        ("dag", "{a,b}_daily", "commas between"),
         ("dag", "orders%", '"*" for any text'),
         ("dag", "^(a", '"re:"'),
         ("task", "!tmp_*", "unless"),
+        ("team", "!finance", "unless"),
+        ("task", "load or extract", "commas between"),
+        ("dag", "my\N{EN DASH}dag", "U+2013"),
+        ("dag", "re:/^a/", "one bare pattern"),
+        ("error", "re:\bOOM", "single quotes"),
         ("run_type", "cron", "Choose from scheduled"),
         ("run_type", "asset", "asset_triggered"),
     ],
 )
 def test_a_pattern_that_can_never_match_is_named(place, field, typed, fix):
-    [mistake] = mistakes(load(place % f'{field}: "{typed}"'))
+    [mistake] = mistakes(load(place % f"{field}: {json.dumps(typed)}"))
     assert (mistake.line, fix in mistake.text) == (3, True)
     with pytest.raises(MatcherError) as refusal:
         parse_new_matcher({field: typed})
@@ -104,7 +113,7 @@ def test_an_expectation_names_several():
     ("entry", "fix"),
     [
         ('dag: "^ord", every: 1h', "a pattern cannot tell"),
-        ("dag: a b, within: 1h", "as a list"),
+        ("dag: a b, within: 1h", "commas between"),
         ('dag: a, task: "load_*", every: 1h', "not a pattern"),
         ('dag: a, deployment: "*", within: 1h', "not a pattern"),
         ("dag: a, every: 1M", "30d for days"),
@@ -115,8 +124,10 @@ def test_an_expectation_that_nothing_can_meet_is_named(entry, fix):
     assert (mistake.line, fix in mistake.text) == (3, True)
 
 
-@pytest.mark.parametrize("entry", [{"every": "1M"}, {"every": "1h", "task": "load_*"}])
+@pytest.mark.parametrize(
+    "entry", [{"every": "1M"}, {"every": "1h", "task": "load_*"}, {"every": "1h", "task": MANY}]
+)
 def test_a_dag_that_declares_one_is_told_and_never_late_by_it(entry):
-    declared = parse_declaration([entry, {"within": "1H30M"}])
+    declared = parse_declaration([{"within": "1H30M"}, entry])
     assert declared.problem
     assert [each.within.total_seconds() for each in declared.expectations] == [5400]

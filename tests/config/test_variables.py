@@ -80,11 +80,14 @@ def test_a_secrets_file_is_followed_however_it_is_named(tmp_path):
         ('receivers: {a: {type: email, host: h, from: a@b, to: "{{owner}}@b"}}', '"template" takes'),
         ('causes: [{title: "{{ dag }} is down", match: {dag: a}}]', '"template" takes'),
         ('expect: {dag: a, every: 1h, runbook: "https://wiki/{{ dag }}"}', '"template" takes'),
+        ('receivers: {a: {type: slack, token: t, channel: "#a, #b"}}', "one channel"),
+        ("receivers: {a: {type: slack, token: xapp-1, channel: a}}", "xoxb-"),
+        ("receivers: {a: {type: pagerduty, routing_key: 'https://pd.example/k/enqueue'}}", "key alone"),
         ("expect: {dag: a, every: 1M}", "30d"),
         ("heartbeat: {url: 'https://a.example', every: 1M}", "30d"),
     ],
 )
-def test_what_is_never_filled_in_or_is_ambiguous_is_a_mistake(section, fix):
+def test_what_cannot_work_in_a_setting_is_a_mistake(section, fix):
     [mistake] = mistakes(load(f"routes: [{{to: []}}]\n{section}"))
     assert (mistake.line, fix in mistake.text) == (2, True)
 

@@ -44,7 +44,7 @@ def test_a_silence_is_read_as_the_rules_are(client, rig):
 
     assert silence({"dag": "orders, payments", "run_type": "schedule"}).status_code < 300
     assert "silence 1" in rig.fails(dag="payments", run_type="scheduled").text
-    assert "as a list" in silence({"dag": "orders payments"}).json["error"]
+    assert "commas between" in silence({"dag": "orders payments"}).json["error"]
     assert "30d" in silence({"dag": "orders"}, "1M").json["error"]
     assert 'Did you mean "pay*"?' in page(client, "/silences/preview?match=dag%3Dpay.*")
 

@@ -1,6 +1,6 @@
 """`expect`, as the rules file has it and as a DAG declares it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from copy import copy
 from datetime import UTC, datetime, timedelta
 from typing import Annotated, Self
@@ -22,6 +22,7 @@ from tocsin.core.severity import Severity
 from tocsin.core.windows import DAY, EVERY_DAY
 
 MOST_DECLARED = 50
+MOST_NAMES = 50
 USUAL_FACTOR = 3.0
 _DAY_NAMES = ("mon", "tue", "wed", "thu", "fri", "sat", "sun")
 _NO_PATTERN = "a pattern cannot tell which DAG has failed to run. Name each, with commas between."
@@ -92,9 +93,13 @@ class DeclaredSection(BaseModel):
             raise ValueError('"slower_than_usual" is about whole runs. Leave out "task".')
         return self
 
+    @property
+    def tasks(self) -> Sequence[str | None]:
+        return meanings("task", self.task) if self.task else [None]
+
     def expectations(self, deployment: str = "default", dag_id: str = "") -> Iterator[Expectation]:
         """One for each task, and each way in which it says when."""
-        for task_id in meanings("task", self.task) if self.task else [None]:
+        for task_id in self.tasks:
             yield from self._of_one(deployment, dag_id, task_id)
 
     def mistakes(self) -> Iterator[tuple[str, str]]:
@@ -147,6 +152,8 @@ class ExpectSection(DeclaredSection):
     def _names_its_dag(self) -> Self:
         for text in meanings("dag", self.dag):
             compile_pattern("dag", text)
+        if len(meanings("dag", self.dag)) * len(self.deployments) * len(self.tasks) > MOST_NAMES:
+            raise ValueError(f"one entry can name {MOST_NAMES} DAGs or tasks at most. Split it.")
         if not is_plain(self.dag) and self._has_deadlines:
             raise ValueError(_NO_PATTERN)
         return self
@@ -180,13 +187,16 @@ class ExpectSection(DeclaredSection):
 def parse_declaration(declared: object) -> Declaration:
     """What can be read of it counts, whatever is wrong with the rest."""
     entries = declared if isinstance(declared, list) else [declared]
-    problems = [f"A DAG can declare {MOST_DECLARED} at most."] * (len(entries) > MOST_DECLARED)
+    too_many = f"A DAG can declare {MOST_DECLARED} at most."
+    problems = [too_many] * (len(entries) > MOST_DECLARED)
     expectations: list[Expectation] = []
+    room = MOST_DECLARED
     for entry in entries[:MOST_DECLARED]:
         document = Document()
         section, found = validate(DeclaredSection, copy(entry), ("expect",), document)
         wrong = [problem.text for problem in found + document.mistakes]
         wrong += [f"{key}: {text}" for key, text in section.mistakes()] if section else []
-        problems += wrong
-        expectations += section.expectations() if section and not wrong else ()
+        room -= len(section.tasks) if section else 1
+        problems += wrong if room >= 0 else [too_many] * (too_many not in problems)
+        expectations += section.expectations() if section and not wrong and room >= 0 else ()
     return Declaration(tuple(expectations), " ".join(problems[:5]))

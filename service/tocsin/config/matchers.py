@@ -103,7 +103,7 @@ def matches_everything(matcher: Matcher) -> bool:
 
 
 def _check_field(name: str, *within: str) -> None:
-    if name not in FIELDS and not name.startswith(LABEL_PREFIX):
+    if name not in FIELDS and (name == LABEL_PREFIX or not name.startswith(LABEL_PREFIX)):
         raise MatcherError(
             f'an alert has no field "{shown(name)}". {suggestion(name, (*FIELDS, "labels.<name>"))}', *within
         )
@@ -158,5 +158,7 @@ def _pattern(field: str, text: str, *within: str | int) -> Pattern:
     except ValueError as error:
         raise MatcherError(str(error), *within) from None
     if field in CHOICES and not any(pattern.search(str(choice)) for choice in CHOICES[field]):
-        raise MatcherError(f'no {field} is "{shown(text)}". {suggestion(text, CHOICES[field])}', *within)
+        is_range = text.startswith(("<", ">", "!"))
+        fix = "List each one that you mean." if is_range else suggestion(text, CHOICES[field])
+        raise MatcherError(f'no {field} is "{shown(text)}". {fix}', *within)
     return pattern

@@ -23,6 +23,9 @@ _CLASS = re.compile(r"\[[^\[\]]+\]")
 _PIECE = re.compile(rf"\\.|{_CLASS.pattern}|.", re.DOTALL)
 _REGEX_ONLY = re.compile(r"\A(?:\^|\.[*+])|\$\Z|\\[dwsb.-]|\([^()]*\||\.\+|[\])]\+")
 _ONE_NAME = re.compile(r"\^((?:[\w-]|\\[.-])+)\$")
+# In quotes or in a shell, a list is text, and as a glob it would match one character.
+_LIST_AS_TEXT = re.compile(r"\[(?=.*\w\w)(?=.*[,'\"])([^\[\]]+)\]")
+_UNSEEN_OR_TYPOGRAPHIC = re.compile("[\x00-\x08\xa0\xad\u200b-\u201f\u2060\ufeff]")
 _OTHER_TOOLS_REGEX = re.compile(r"(?i:regexp?[:=]|=?~)\s*(.+)|/(.+)/")
 
 
@@ -38,7 +41,11 @@ def meanings(field: str, text: str) -> list[str]:
     """`a, b` and `a|b` are lists, and `^a` is a `re:` pattern."""
     if is_regex(text) or field not in (*_IDS, *_NAMES):
         return [text]
-    meant = [each for part in _alternatives(text) for each in _meanings_of_one(field, part)]
+    if found := _LIST_AS_TEXT.fullmatch(text):
+        parts = [part.strip("'\"") for part in _alternatives(found[1])]
+    else:
+        parts = _alternatives(text)
+    meant = [each for part in filter(None, parts) for each in _meanings_of_one(field, part)]
     return list(dict.fromkeys([*meant, text] if field in _NAMES or not meant else meant))
 
 
@@ -54,20 +61,26 @@ def run_type_meant(text: str) -> str:
 def why_never(field: str, pattern: Pattern) -> str | None:
     """Why it can match nothing, and the fix."""
     text = pattern.text
+    if is_regex(text) and "\b" in text:
+        return "in double quotes, YAML reads \\b as a backspace. Put single quotes around the pattern."
+    if is_regex(text) and field in _IDS and re.search(r"^re:([\"'/]).*\1$|, ?re:", text):
+        return 'write one bare pattern after "re:", with no quotes or slashes around it and | for "or".'
+    if field in (*_IDS, *_NAMES) and text.startswith("!"):
+        return 'a pattern cannot be negated. In a route, put it under "unless".'
     if is_regex(text) or field not in _IDS:
         return None
+    if field != "owner" and (hidden := _UNSEEN_OR_TYPOGRAPHIC.search(text)):
+        return f"this holds the character U+{ord(hidden[0]):04X}, as copied text may. Type it again."
     if field == "run_type" and not text.endswith("_triggered") and not any(map(pattern.search, RUN_TYPES)):
         return (
             f'no run type matches this. Choose from {", ".join(RUN_TYPES)}, or write another as "re:^name$".'
         )
     # An owner may have a space in its name, and so may what Tocsin's own faults have for a task.
-    odd = r"[!=<>;%{}\\|^$\"]|^'" + ("" if field in ("task", "owner") else r"|[\s()+]")
+    odd = r"[!=<>;%{}\\|^$\"]|^'| or " + ("" if field in ("task", "owner") else r"|[\s()+]")
     if not re.search(odd, _CLASS.sub("", text)):
         return None
-    if text.lower().startswith(("!", "not ")):
-        return 'a pattern cannot be negated. In a route, put it under "unless".'
     return (
-        f'no {field} in Airflow has such characters. Write several as a list, "*" for any text, '
+        f'no {field} in Airflow has such characters. Put commas between several, write "*" for any text, '
         'and "re:" before a regular expression.'
     )
 

@@ -1,5 +1,6 @@
 """What is wrong with rules that do load: mistakes, which alert, and warnings of what has no effect."""
 
+import re
 from collections.abc import Iterator
 
 from tocsin.config.document import Document, Location, Value
@@ -12,6 +13,13 @@ from tocsin.core.rules import Route
 from tocsin.core.wording import listed
 
 _MATCHERS = {"routes": ("match", "unless"), "causes": ("match",), "inhibit": ("while", "hold")}
+# What gets pasted in a setting's place, and would be refused only when an alert needs it.
+_LOOKALIKES = (
+    ("slack", "token", r"^https?://", 'this is a URL. Give an incoming webhook as "webhook_url".'),
+    ("slack", "token", r"^xapp-", 'this is an "app_token". Give the bot\'s token, which starts with xoxb-.'),
+    ("slack", "channel", r"[,;\s]|://", "give one channel's name or id, and a receiver for each channel."),
+    ("pagerduty", "routing_key", r"\s|://", "give the integration key alone, not its URL."),
+)
 
 
 def mistakes(config: Config) -> list[Problem]:
@@ -25,7 +33,18 @@ def mistakes(config: Config) -> list[Problem]:
             if (location := ("expect", index, key)) not in document.unset:
                 found.append(document.problem(location, f"{key}: {text}"))
     found += [Problem(NO_LINE, str(each)) for each in config.unknown_variables if each.meant]
-    return sorted(set(found))
+    return sorted({*found, *_lookalikes(config)})
+
+
+def _lookalikes(config: Config) -> Iterator[Problem]:
+    receivers = _below(config.document.value, "receivers") or {}
+    named = {mistake.line for mistake in config.document.mistakes}
+    for name, receiver in config.receivers.items():
+        for kind, key, shape, fix in _LOOKALIKES:
+            typed = str(_below(_below(receivers, name) or {}, key) or "").strip()
+            line = config.document.line(("receivers", name, key))
+            if receiver.type == kind and line not in named and re.search(shape, typed):
+                yield Problem(line, f"{key}: {fix}")
 
 
 def placed_patterns(document: Document) -> Iterator[tuple[str, Pattern, Location]]:

@@ -34,7 +34,7 @@ class Unseen:
             typed.setdefault((location, field), []).append(pattern.text)
         for index, section in enumerate(config.expect):
             typed[("expect", index, "dag"), "dag"] = meanings("dag", section.dag)
-            typed[("expect", index, "task"), "task"] = meanings("task", section.task) if section.task else []
+            typed[("expect", index, "task"), "task"] = list(filter(None, section.tasks))
             typed[("expect", index, "deployment"), "deployment"] = section.deployments
         for (location, field), texts in typed.items():
             yield from (config.document.problem(location, text) for text in self.in_match({field: texts}))
