@@ -13,10 +13,11 @@ if TYPE_CHECKING:
     from collections.abc import Iterable, Mapping, Sequence
 
 START_SLOT = "on_execute_callback"
+FAILURE_SLOT = "on_failure_callback"
 SUCCESS_SLOT = "on_success_callback"
 SLA_SLOT = "sla_miss_callback"
-TASK_SLOTS = ("on_failure_callback", "on_retry_callback", SUCCESS_SLOT)
-RUN_SLOTS = ("on_failure_callback", SUCCESS_SLOT)
+TASK_SLOTS = (FAILURE_SLOT, "on_retry_callback", SUCCESS_SLOT)
+RUN_SLOTS = (FAILURE_SLOT, SUCCESS_SLOT)
 
 
 class Callback:
@@ -48,7 +49,10 @@ class OutcomeCallback(Callback):
         with NeverRaises("report this outcome"):
             from tocsin_airflow import events, sending
 
-            sending.report(events.of_outcome(self.slot, context, self.options), began)
+            asked = time.monotonic()
+            outcome = events.of_outcome(self.slot, context, self.options)
+            # The wait for Airflow's answers must not cost the event its time.
+            sending.report(outcome, began + time.monotonic() - asked)
 
 
 class StartCallback(Callback):
@@ -80,7 +84,7 @@ class SlaCallback(Callback):
             sending.report(misses, began=time.monotonic())  # A slow database must not cost them their time.
 
 
-on_failure = OutcomeCallback("on_failure_callback", Options())
+on_failure = OutcomeCallback(FAILURE_SLOT, Options())
 on_retry = OutcomeCallback("on_retry_callback", Options())
 on_success = OutcomeCallback(SUCCESS_SLOT, Options())
 on_sla_miss = SlaCallback(SLA_SLOT, Options())
@@ -89,19 +93,20 @@ on_sla_miss = SlaCallback(SLA_SLOT, Options())
 def on_deadline(context: Mapping[str, object], **options: object) -> None:
     """Report a missed Deadline Alert of Airflow 3, as its `SyncCallback`.
 
-    That callback's `kwargs` take `team`, `severity`, `runbook` and `labels`, as `callbacks` does.
+    That callback's `kwargs` take `team`, `severity`, `runbook` and `labels`, which win over the DAG's.
     """
     began = time.monotonic()
     with NeverRaises("report this missed deadline"):
-        from tocsin_airflow import events, sending
+        from tocsin_airflow import deadlines, events, sending
 
-        sending.report([events.of_deadline(context, Options(**options))], began)
+        sending.report([events.of_deadline(context, *deadlines.read(options))], began)
 
 
 async def on_deadline_async(context: Mapping[str, object], **options: object) -> None:
     """`on_deadline` as an `AsyncCallback`, which leaves the triggerer's event loop free."""
     import asyncio
 
+    runtime.triggerer_loop = asyncio.get_running_loop()
     await asyncio.to_thread(on_deadline, context, **options)
 
 
@@ -138,6 +143,10 @@ def for_dag(options: Options) -> dict[str, Callback]:
     if runtime.is_airflow_2():
         slots[SLA_SLOT] = SlaCallback(SLA_SLOT, options)
     return slots
+
+
+def holds_ours(owner: object, slot: str) -> bool:
+    return any(isinstance(each, Callback) for each in listed(getattr(owner, slot, None)))
 
 
 def listed(slot_value: object) -> list[object]:

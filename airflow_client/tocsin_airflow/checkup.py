@@ -26,7 +26,7 @@ from tocsin_airflow.spool import Spool
 VARIABLES = ("URL", "TOKEN", "TOKEN_FILE", "DEPLOYMENT", "SPOOL_DIR", "ALL_DAGS")
 ENTRY_POINTS = {
     "airflow.policy": "no DAG gets the callbacks that it lacks",
-    "airflow.plugins": "a state set by hand goes unheard",
+    "airflow.plugins": "some ends of runs, and states set by hand, go unheard",
 }
 MOST_SECONDS_OFF = 60
 MOST_NAMED = 10

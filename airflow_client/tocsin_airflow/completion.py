@@ -5,8 +5,9 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Any
 
-from tocsin_airflow import declaration, runtime, settings
+from tocsin_airflow import deadlines, declaration, settings
 from tocsin_airflow.callback import (
+    FAILURE_SLOT,
     SLA_SLOT,
     START_SLOT,
     SUCCESS_SLOT,
@@ -15,6 +16,7 @@ from tocsin_airflow.callback import (
     StartCallback,
     for_dag,
     for_task,
+    holds_ours,
     listed,
 )
 from tocsin_airflow.fields import field, text
@@ -37,25 +39,24 @@ def is_covered(dag: Any) -> bool:
 
 def complete_dag(dag: Any) -> None:
     plan = _plan(dag)
-    if plan.is_covered:
-        ours = for_dag(plan.options)
-    elif _has_our_deadline(dag):  # Only a success can end its alert.
-        ours = {SUCCESS_SLOT: OutcomeCallback(SUCCESS_SLOT, plan.options)}
-    else:
-        return
+    options = declaration.options_of_run(dag)
+    ours = for_dag(options) if plan.is_covered else {}
+    if deadlines.has_ours(dag):
+        deadlines.complete(dag)
+        ours[SUCCESS_SLOT] = OutcomeCallback(SUCCESS_SLOT, options)  # Only a success can end its alert.
     _fill(dag, ours)
     for slot in ours.keys() - {SLA_SLOT}:
         # The scheduler sees only these flags, which the DAG worked out when it was made.
         setattr(dag, f"has_{slot}", True)
-    if plan.is_covered and not runtime.is_airflow_2():
-        declaration.store(dag)
+    if holds_ours(dag, FAILURE_SLOT):
+        declaration.store(dag, is_covered=plan.is_covered)
 
 
 def complete_task(task: Any) -> None:
     plan = _plan(task.dag)
     options = declaration.options_of_task(task).over(plan.options)
     if not plan.is_covered:
-        if field(task, "sla") and _holds_ours(task.dag, SLA_SLOT):  # Only a success can end its alert.
+        if field(task, "sla") and holds_ours(task.dag, SLA_SLOT):  # Only a success can end its alert.
             _fill(task, {SUCCESS_SLOT: OutcomeCallback(SUCCESS_SLOT, options)})
         return
     _fill(task, for_task(options))
@@ -64,7 +65,7 @@ def complete_task(task: Any) -> None:
         # A success callback would make Airflow start a worker for this placeholder.
         task.on_success_callback = []
     if task.task_id in plan.first_tasks:
-        _fill(task, {START_SLOT: StartCallback(START_SLOT, plan.options)})
+        _fill(task, {START_SLOT: StartCallback(START_SLOT, declaration.options_of_run(task.dag))})
 
 
 def _plan(dag: Any) -> _Plan:
@@ -102,18 +103,9 @@ def _first_to_run(dag: Any) -> frozenset[str]:
     return frozenset(first)
 
 
-def _has_our_deadline(dag: object) -> bool:
-    paths = (text(field(alert, "callback"), "path") for alert in listed(field(dag, "deadline")))
-    return any(path.startswith(f"{__package__}.") for path in paths)
-
-
-def _holds_ours(owner: object, slot: str) -> bool:
-    return any(isinstance(each, Callback) for each in listed(field(owner, slot)))
-
-
 def _fill(owner: object, ours: dict[str, Callback]) -> None:
     for slot, callback in ours.items():
-        if not _holds_ours(owner, slot):
+        if not holds_ours(owner, slot):
             # A new list, since tasks share the one from `default_args`. Ours goes first, so that
             # a callback which hangs or exits cannot keep it from running.
             setattr(owner, slot, [callback, *listed(field(owner, slot))])

@@ -6,9 +6,17 @@ import json
 from collections.abc import Iterable
 from typing import Any
 
-from tocsin_airflow.callback import RUN_SLOTS, SLA_SLOT, TASK_SLOTS, Callback, listed
+from tocsin_airflow.callback import (
+    FAILURE_SLOT,
+    RUN_SLOTS,
+    SLA_SLOT,
+    TASK_SLOTS,
+    Callback,
+    holds_ours,
+    listed,
+)
 from tocsin_airflow.expectations import Expectation, zone_name
-from tocsin_airflow.fields import field
+from tocsin_airflow.fields import field, text
 from tocsin_airflow.options import Options
 
 # Airflow stores a DAG without its callbacks, but with its `default_args`.
@@ -20,10 +28,18 @@ def options_in_default_args(dag: object) -> Options | None:
 
 
 def options_of_dag(dag: object) -> Options:
-    options = Options()
-    for each in _all_options_of_dag(dag):
-        options = options.over(each)
-    return options
+    """What its tasks start from."""
+    return _merged(_all_options_of_dag(dag))
+
+
+def options_of_run(dag: object) -> Options:
+    """For its runs and deadlines, what the DAG says of itself wins over its tasks' defaults."""
+    return _merged(_options_in(dag, RUN_SLOTS)).over(options_of_dag(dag))
+
+
+def owner_of(dag: object) -> str:
+    """Airflow lists the owners of a DAG's tasks in no order."""
+    return text(field(dag, "default_args"), "owner") or ", ".join(sorted(text(dag, "owner").split(", ")))
 
 
 def options_of_task(task: object) -> Options:
@@ -44,14 +60,20 @@ def expectations(dag: object) -> list[Expectation]:
     return list({json.dumps(entry, sort_keys=True): entry for entry in entries}.values())
 
 
-def store(dag: Any) -> None:
-    """Leave the declaration where Airflow's API server, which never reads a DAG file, can find it."""
+def store(dag: Any, *, is_covered: bool) -> None:
+    """Leave the declaration where the scheduler and the API server, which read no DAG file, can find it."""
     defaults = options_of_dag(dag)
-    of_tasks = {task.task_id: options_of_task(task).over(defaults).arguments() for task in dag.tasks}
-    of_dag = defaults.arguments()
+    of_tasks = {
+        task.task_id: options_of_task(task).over(defaults).arguments()
+        if is_covered or holds_ours(task, FAILURE_SLOT)
+        else None
+        for task in dag.tasks
+    }
+    usual = defaults.arguments() if is_covered else None
     stored = {
-        "dag": of_dag,
-        "tasks": {task_id: arguments for task_id, arguments in of_tasks.items() if arguments != of_dag},
+        "run": options_of_run(dag).arguments(),
+        "dag": usual,
+        "tasks": {task_id: arguments for task_id, arguments in of_tasks.items() if arguments != usual},
         "expect": expectations(dag),
     }
     dag.default_args = {**dag.default_args, STORED_AS: json.dumps(stored, sort_keys=True)}
@@ -63,9 +85,25 @@ class Stored:
     def __init__(self, text: str) -> None:
         self._stored = json.loads(text)
         self.expectations: list[Expectation] = self._stored["expect"]
+        # An earlier client stored none of its own for the run, until the DAG is parsed again.
+        self.options_of_run = Options(**self._stored.get("run", self._stored["dag"]))
 
-    def options(self, task_id: str | None = None) -> Options:
-        return Options(**self._stored["tasks"].get(task_id, self._stored["dag"]))
+    def options(self, task_id: str) -> Options | None:
+        """None for a task that does not report to Tocsin."""
+        arguments = self._stored["tasks"].get(task_id, self._stored["dag"])
+        return None if arguments is None else Options(**arguments)
+
+
+def stored_in(dag: object) -> Stored | None:
+    stored = text(field(dag, "default_args"), STORED_AS)
+    return Stored(stored) if stored else None
+
+
+def _merged(all_options: Iterable[Options]) -> Options:
+    options = Options()
+    for each in all_options:
+        options = options.over(each)
+    return options
 
 
 def _all_options_of_dag(dag: object) -> list[Options]:

@@ -4,16 +4,16 @@ from __future__ import annotations
 
 import logging
 import uuid
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from datetime import datetime, timezone
 from typing import Any
 
-from tocsin_airflow import declaration, due, errors, links, runtime, settings
+from tocsin_airflow import declaration, due, errors, failed_tasks, links, retrying, runtime, settings, states
 from tocsin_airflow.blockers import LateRun
-from tocsin_airflow.callback import SUCCESS_SLOT
+from tocsin_airflow.callback import FAILURE_SLOT, SUCCESS_SLOT, holds_ours
 from tocsin_airflow.expectations import Expectation
 from tocsin_airflow.fields import field, moment, number, text
-from tocsin_airflow.options import Options, team_and_severity
+from tocsin_airflow.options import SEVERITIES, Options, team_and_severity
 from tocsin_airflow.redaction import redact, redact_link
 
 log = logging.getLogger(__name__)
@@ -27,18 +27,19 @@ BY_HAND = "marked_by_hand"
 
 def of_outcome(slot: str, context: Mapping[str, object], options: Options) -> list[Event]:
     """The event for a failure, retry or success callback of a task or a DAG; none for a skipped task."""
-    succeeded = slot == SUCCESS_SLOT
-    options = options.over(declaration.options_of_dag(field(context, "dag")))
-    instance = field(context, "task_instance", "ti")
+    dag, instance = field(context, "dag"), field(context, "task_instance", "ti")
     if _is_about_the_run(context):
-        return [_of_ended_run(succeeded, context, instance, options)]
-    state = text(instance, "state")
-    if succeeded:
+        options = options.over(declaration.options_of_run(dag))
+        return _of_ended_run(slot == SUCCESS_SLOT, context, instance, options)
+    options = options.over(declaration.options_of_dag(dag))
+    if slot == SUCCESS_SLOT:
         # Airflow 2 also calls the success callback of a task that skips itself.
-        return [] if state == "skipped" else [_of_task("task.succeeded", context, instance, options)]
-    # Tries are never counted: some errors are final with retries left.
-    retrying = slot == "on_retry_callback" or state == "up_for_retry"
-    return [_of_task("task.retrying" if retrying else "task.failed", context, instance, options)]
+        is_skipped = text(instance, "state") == "skipped"
+        return [] if is_skipped else [_of_task("task.succeeded", context, instance, options)]
+    if slot != FAILURE_SLOT or retrying.will_retry(context, instance):
+        return [_of_task("task.retrying", context, instance, options)]
+    reason = "stuck_in_queue" if retrying.never_left_the_queue(context, instance) else ""
+    return [_of_task("task.failed", context, instance, options, reason)]
 
 
 def of_start(context: Mapping[str, object], options: Options) -> list[Event]:
@@ -48,9 +49,14 @@ def of_start(context: Mapping[str, object], options: Options) -> list[Event]:
     if started is None or (number(instance, "map_index") or 0) > 0:
         return []
     expect = declaration.expectations(field(context, "dag"))
-    event = _of_run("run.started", context, instance, options, expect, at=started)
-    same = "\n".join(event[name] for name in ("type", "deployment", "dag_id", "run_id", "at"))
-    return [event | {"id": str(uuid.uuid5(uuid.NAMESPACE_OID, same))}]
+    return [_with_shared_id(_of_run("run.started", context, instance, options, expect, at=started))]
+
+
+def of_run_in_scheduler(kind: str, run: Any, stored: declaration.Stored, reason: str) -> Event:
+    context = {"dag": run.dag, "dag_run": run}
+    at = moment(run, "end_date")
+    event = _of_run(kind, context, None, stored.options_of_run, stored.expectations, at=at, reason=reason)
+    return _with_shared_id(event) | _failed_tasks(run.dag, states.failed_in_database(run), stored.options)
 
 
 def of_marked_task(kind: str, instance: object, dag: object, options: Options) -> Event:
@@ -58,15 +64,17 @@ def of_marked_task(kind: str, instance: object, dag: object, options: Options) -
     context = {"dag": dag, "dag_run": field(instance, "dag_run"), "task": task}
     # Marking a task that has ended leaves its end date as it was.
     now = datetime.now(timezone.utc).isoformat()
-    return _of_task(kind, context, instance, options) | {"at": now, "reason": BY_HAND}
+    return _of_task(kind, context, instance, options, BY_HAND) | {"at": now}
 
 
-def of_marked_run(kind: str, run: object, dag: object, options: Options, expect: list[Expectation]) -> Event:
-    return _of_run(kind, {"dag": dag, "dag_run": run}, None, options, expect, reason=BY_HAND)
+def of_marked_run(kind: str, run: object, dag: object, stored: declaration.Stored) -> Event:
+    context = {"dag": dag, "dag_run": run}
+    return _of_run(kind, context, None, stored.options_of_run, stored.expectations, reason=BY_HAND)
 
 
 def of_sla_misses(misses: Iterable[object], dag: object, options: Options) -> list[Event]:
     defaults = options.over(declaration.options_of_dag(dag))
+    of_dag = _ownership(dag, None, options.over(declaration.options_of_run(dag)))["severity"]
     late_runs: dict[datetime | None, LateRun] = {}
     events = []
     for miss in misses:
@@ -91,16 +99,20 @@ def of_sla_misses(misses: Iterable[object], dag: object, options: Options) -> li
             log_url=page,
             **run,
         )
+        # A task may make its miss more severe than its DAG, and never less.
+        if SEVERITIES.index(event.get("severity", "error")) < SEVERITIES.index(of_dag or "error"):
+            event["severity"] = of_dag or "error"
         events.append(event)
     return events
 
 
-def of_deadline(context: Mapping[str, object], options: Options) -> Event:
+def of_deadline(context: Mapping[str, object], dag: object, options: Options) -> Event:
     run = _run_fields(context, instance=None)
     due_at = moment(field(context, "deadline"), "deadline_time")
     return _event(
         "sla.missed",
         options,
+        dag=dag,
         at=due_at,
         due_at=due_at,
         reason="deadline",
@@ -118,9 +130,11 @@ def _is_about_the_run(context: Mapping[str, object]) -> bool:
     return field(context, "reason") is not None and "templates_dict" not in context
 
 
-def _of_task(kind: str, context: Mapping[str, object], instance: object, options: Options) -> Event:
+def _of_task(
+    kind: str, context: Mapping[str, object], instance: object, options: Options, reason: str = ""
+) -> Event:
     task = field(instance, "task") or field(context, "task")
-    attempt = _try_number(instance)
+    attempt = states.try_number(instance)
     retries = _retries(context, instance, task)
     return _event(
         kind,
@@ -128,10 +142,12 @@ def _of_task(kind: str, context: Mapping[str, object], instance: object, options
         at=moment(instance, "end_date"),
         task_id=text(instance, "task_id") or text(task, "task_id"),
         map_index=number(instance, "map_index"),
+        map_count=_map_count(kind, context, instance),
         try_number=attempt,
         max_attempts=None if retries is None else max(retries + 1, attempt or 1),
         started_at=moment(instance, "start_date"),
         error=None if kind == "task.succeeded" else errors.describe(field(context, "exception")),
+        reason=reason,
         log_url=links.attempt_log(instance, attempt, is_latest=kind != "task.retrying"),
         dag=field(context, "dag"),
         task=task,
@@ -139,22 +155,64 @@ def _of_task(kind: str, context: Mapping[str, object], instance: object, options
     )
 
 
+def _map_count(kind: str, context: Mapping[str, object], instance: object) -> int | None:
+    if number(instance, "map_index") in (None, -1):
+        return None
+    # Airflow 3 has to be asked. Only a success can meet a deadline, so no failure waits for that.
+    given = number(context, "expanded_ti_count")
+    return given or (states.map_count(instance) if kind == "task.succeeded" else None)
+
+
 def _of_ended_run(
     succeeded: bool, context: Mapping[str, object], instance: object, options: Options
-) -> Event:
-    dag_run = field(context, "dag_run")
-    # Airflow 2 loads the run when the callback's turn comes. If it has been cleared and has ended the other
-    # way by then, this outcome came before its new start.
-    superseded = text(dag_run, "state") == ("failed" if succeeded else "success")
-    return _of_run(
+) -> list[Event]:
+    dag, dag_run = field(context, "dag"), field(context, "dag_run")
+    # Airflow 2 loads the run when the callback's turn comes, and it may have been cleared by then.
+    state = text(dag_run, "state")
+    if runtime.is_airflow_2() and state in ("queued", "running"):
+        return []  # Dated now, this would be taken for the end of the new attempt.
+    # If it has ended the other way, this outcome came before its new start.
+    superseded = state == ("failed" if succeeded else "success")
+    event = _of_run(
         "run.succeeded" if succeeded else "run.failed",
         context,
         instance,
         options,
-        declaration.expectations(field(context, "dag")),
+        declaration.expectations(dag),
         at=moment(dag_run, "start_date" if superseded else "end_date"),
         reason=redact(text(context, "reason"), MAX_TEXT),
     )
+    tasks = field(dag, "task_dict") or {}
+    if superseded or not any(holds_ours(task, FAILURE_SLOT) for task in tasks.values()):
+        failed = []
+    elif runtime.is_airflow_2():
+        failed = states.failed_in_database(dag_run)
+    else:
+        failed = states.failed_by_api(dag, event["run_id"], instance)
+
+    def options_of(task_id: str) -> Options | None:
+        if not holds_ours(task := tasks.get(task_id), FAILURE_SLOT):
+            return None
+        return declaration.options_of_task(task).over(declaration.options_of_dag(dag))
+
+    return [_with_shared_id(event) | _failed_tasks(dag, failed, options_of)]
+
+
+def _failed_tasks(
+    dag: Any, failed: list[states.FailedInstance], options_of: Callable[[str], Options | None]
+) -> Event:
+    def ownership_of(task_id: str) -> dict[str, Any] | None:
+        task, options = dag.task_dict.get(task_id), options_of(task_id)
+        return _ownership(dag, task, options) if task and options else None
+
+    entries = failed_tasks.listed(failed, ownership_of)
+    return {"failed_tasks": entries} if entries else {}
+
+
+def _with_shared_id(event: Event) -> Event:
+    """For a fact that several processes may report, so that Tocsin stores it once."""
+    same = "\n".join(event[name] for name in ("type", "deployment", "dag_id", "run_id", "at"))
+    return event | {"id": str(uuid.uuid5(uuid.NAMESPACE_OID, same))}
 
 
 def _of_run(
@@ -171,17 +229,6 @@ def _of_run(
     page = links.run_page(run["dag_id"], run["run_id"], instance)
     event = _event(kind, options, dag=field(context, "dag"), at=at, reason=reason, log_url=page, **run)
     return event | {"expect": expect}  # Even if empty, which withdraws what the DAG declared before.
-
-
-def _try_number(instance: object) -> int | None:
-    reported = number(instance, "try_number")
-    if reported is None:
-        return None
-    # Before Airflow 2.10, a task instance that is not running gives the number of its next try.
-    one_ahead = (
-        runtime.is_airflow_2() and runtime.version() < (2, 10) and text(instance, "state") != "running"
-    )
-    return max(reported - 1 if one_ahead else reported, 1)
 
 
 def _retries(context: Mapping[str, object], instance: object, task: object) -> int | None:
@@ -204,7 +251,7 @@ def _run_fields(context: Mapping[str, object], instance: object) -> dict[str, An
 
 
 def _ownership(dag: object, task: object, options: Options) -> dict[str, Any]:
-    owner = text(task, "owner") or text(field(dag, "default_args"), "owner") or text(dag, "owner")
+    owner = text(task, "owner") or declaration.owner_of(dag)
     tags = sorted(str(tag) for tag in field(dag, "tags") or ())
     team, severity = team_and_severity(tags, owner.split(",") if settings.covers_all_dags() else ())
     return {

@@ -10,7 +10,7 @@ from sqlalchemy.orm import object_session
 
 from tocsin_airflow import declaration, events
 from tocsin_airflow.background import BackgroundSender
-from tocsin_airflow.fields import field, text
+from tocsin_airflow.fields import text
 from tocsin_airflow.guard import NeverRaises
 
 _sender = BackgroundSender()
@@ -40,8 +40,8 @@ def on_dag_run_success(dag_run: object) -> None:
 def _report_task(kind: str, instance: Any) -> None:
     with NeverRaises("report a task's state that was set by hand"):
         dag, stored = _dag_of(instance)
-        if stored:
-            _sender.send(events.of_marked_task(kind, instance, dag, stored.options(instance.task_id)))
+        if stored and (options := stored.options(instance.task_id)):
+            _sender.send(events.of_marked_task(kind, instance, dag, options))
 
 
 def _report_run(kind: str, run: object) -> None:
@@ -49,15 +49,14 @@ def _report_run(kind: str, run: object) -> None:
         dag, stored = _dag_of(run)
         # A run with a teardown task still to come goes on, and its callback reports how it ends.
         if stored and text(run, "state") in ("failed", "success"):
-            _sender.send(events.of_marked_run(kind, run, dag, stored.options(), stored.expectations))
+            _sender.send(events.of_marked_run(kind, run, dag, stored))
 
 
 def _dag_of(row: Any) -> tuple[object, declaration.Stored | None]:
-    """The DAG as it is today, and its declaration if it is covered. One request may mark many tasks."""
+    """The DAG as it is today, and its declaration if it has one. One request may mark many tasks."""
     session: Any = object_session(row)
     known: dict[str, tuple[object, declaration.Stored | None]] = session.info.setdefault(__name__, {})
     if row.dag_id not in known:
         dag = SerializedDagModel.get_dag(row.dag_id, session=session)
-        stored = text(field(dag, "default_args"), declaration.STORED_AS)
-        known[row.dag_id] = dag, declaration.Stored(stored) if stored else None
+        known[row.dag_id] = dag, declaration.stored_in(dag)
     return known[row.dag_id]

@@ -1,23 +1,32 @@
-"""The `airflow.plugins` entry point, which gives Airflow 3's API server our listeners.
+"""The `airflow.plugins` entry point: listeners for Airflow 3's API server and Airflow 2's scheduler.
 
-No other process gets them. The scheduler would wait for them, and where any listener is registered, Airflow
-refuses to import a DAG with an `end_from_trigger` task. Airflow 2 calls none for a state set by hand.
+No other process gets any: where a listener is registered, Airflow refuses to import a DAG with an
+`end_from_trigger` task.
 """
 
 from __future__ import annotations
 
+import multiprocessing
 import sys
 
 from airflow.plugins_manager import AirflowPlugin
 
+from tocsin_airflow import runtime
+
 
 def _listeners() -> list[object]:
+    command = sys.argv[1:2]
     # The first is `airflow api-server`, the second its application under a web server of the site's own.
-    if sys.argv[1:2] != ["api-server"] and "airflow.api_fastapi.main" not in sys.modules:
-        return []
-    from tocsin_airflow import listeners
+    if command == ["api-server"] or "airflow.api_fastapi.main" in sys.modules:
+        from tocsin_airflow import listeners
 
-    return [listeners]
+        return [listeners]
+    is_main = multiprocessing.current_process().name == "MainProcess"  # A spawned child has the same command.
+    if command == ["scheduler"] and is_main and runtime.is_airflow_2():
+        from tocsin_airflow import scheduler_listeners
+
+        return [scheduler_listeners]
+    return []
 
 
 class TocsinPlugin(AirflowPlugin):  # type: ignore[misc]

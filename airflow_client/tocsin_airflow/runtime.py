@@ -4,11 +4,20 @@ from __future__ import annotations
 
 import sys
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from asyncio import AbstractEventLoop
+
+# Set in the triggerer. That of Airflow 3.1 dies if a connection is asked for from anywhere but its loop.
+triggerer_loop: AbstractEventLoop | None = None
+
 
 def version() -> tuple[int, ...]:
-    """Major and minor version of the Airflow that this process has loaded; empty if it has none."""
+    """Major, minor and patch version of the Airflow that this process has loaded; empty if it has none."""
     text = getattr(sys.modules.get("airflow"), "__version__", None)
-    return tuple(int(part) for part in text.split(".")[:2]) if text else ()
+    return (
+        tuple(int(part) for part in text.partition("+")[0].split(".")[:3] if part.isdecimal()) if text else ()
+    )
 
 
 def is_airflow_2() -> bool:
@@ -43,7 +52,7 @@ def mask(text: str) -> str:
     try:
         if is_airflow_2():
             from airflow.utils.log.secrets_masker import redact
-        elif version() == (3, 0):
+        elif version() < (3, 1):
             from airflow.sdk.execution_time.secrets_masker import redact
         else:
             from airflow.sdk.log import redact
@@ -63,7 +72,13 @@ def connection(conn_id: str) -> object | None:
     else:
         from airflow.hooks.base import BaseHook
     try:
-        found: object = BaseHook.get_connection(conn_id)
+        if triggerer_loop and triggerer_loop.is_running():
+            from asyncio import run_coroutine_threadsafe
+
+            asked = run_coroutine_threadsafe(BaseHook.aget_connection(conn_id), triggerer_loop)
+            found: object = asked.result()
+        else:
+            found = BaseHook.get_connection(conn_id)
     except AirflowNotFoundException:
         return None
     return found
