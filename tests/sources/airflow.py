@@ -148,6 +148,9 @@ class FakeAirflow(HttpFake):
             case ["dags", dag, "dagRuns", run, "taskInstances"]:
                 of_run = {key: row for key, row in self.instances.items() if key[:2] == (dag, run)}
                 return self._page("task_instances", of_run, query)
+            case ["dags", dag, "dagRuns", run, "taskInstances", task, "listMapped"]:
+                of_task = {key: row for key, row in self.instances.items() if key[:3] == (dag, run, task)}
+                return self._page("task_instances", of_task, {"offset": [0], **query})
             case ["dags", dag, "dagRuns", run] if (dag, run) in self.runs:
                 return _shown(self.runs[dag, run])
             case ["dags", dag, "dagRuns", _, "taskInstances", task, "logs", attempt]:

@@ -80,8 +80,8 @@ def test_marking_a_finished_task_counts_each_time_although_its_end_date_stays(ni
     assert {event.reason for event in night.found("task.failed")} == {"marked_by_hand"}
 
 
-@pytest.mark.parametrize(("was_queued", "reason"), [(True, "stuck_in_queue"), (False, "marked_by_hand")])
-def test_a_task_that_never_ran_says_why_it_failed(night, airflow, was_queued, reason):
+@pytest.mark.parametrize(("was_queued", "reason"), [(True, "stuck_in_queue"), (False, None)])
+def test_a_task_that_never_ran_is_given_a_reason_only_if_it_was_queued(night, airflow, was_queued, reason):
     airflow.task("failed", attempt=0, hostname="", queued_when=night.now if was_queued else None)
     assert [(event.try_number, event.reason) for event in night.polls().found("task.failed")] == [(1, reason)]
 
@@ -93,6 +93,37 @@ def test_a_finding_goes_where_the_callbacks_of_its_task_went(night, airflow):
     airflow.task("failed")
     (event,) = night.polls().found("task.failed")
     assert (event.team, event.labels) == ("finance", {"tier": "1"})
+
+
+def test_a_task_that_fails_when_it_was_to_be_retried_is_not_said_to_be_marked(night, airflow):
+    airflow.task("up_for_retry")
+    night.polls()
+    airflow.mark("failed")
+    assert [event.reason for event in night.polls().found("task.failed")] == [None]
+
+
+def test_a_run_and_a_silent_task_take_the_dags_own_word_however_much_one_task_has_said(night, airflow):
+    night.run_starts(run="2026-03-08", team="finance", severity="critical")
+    for index in range(60):
+        night.succeeds("mail", run="2026-03-08", map_index=index, team="marketing", severity="info")
+    airflow.task("failed")
+    airflow.run("failed")
+    found = [*night.polls().found("task.failed"), *night.found("run.")]
+    assert [(event.team, event.severity) for event in found] == [("finance", "critical")] * 2
+
+
+def test_each_success_of_a_mapped_task_says_how_many_indexes_it_has_for_one_request(night, airflow):
+    for index, state in enumerate(("success", "success", "running")):
+        airflow.task(state, index=index)
+    airflow.paths()
+    assert [event.map_count for event in night.polls().found("task.succeeded")] == [3, 3]
+    assert sum(path.endswith("/listMapped") for path in airflow.paths()) == 1
+
+
+def test_a_success_is_reported_although_its_indexes_cannot_be_counted(night, airflow):
+    airflow.overrides["listMapped"] = 500, {}
+    airflow.task("success", index=0)
+    assert [event.map_count for event in night.polls().found("task.succeeded")] == [None]
 
 
 def test_an_owner_is_the_team_only_where_no_callback_has_spoken(night, airflow):

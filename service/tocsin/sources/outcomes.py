@@ -43,7 +43,7 @@ def _of_task(source: Source, row: TaskInstanceRow, updated_by: datetime) -> Even
     if row.state not in _OF_TASKS:
         return None
     attempt = max(row.try_number, 1)
-    never_ran = row.state == "failed" and not row.hostname
+    never_left_the_queue = row.state == "failed" and row.queued_when and not row.hostname
     return source.event(
         _OF_TASKS[row.state],
         at=row.end_date or updated_by,
@@ -54,7 +54,7 @@ def _of_task(source: Source, row: TaskInstanceRow, updated_by: datetime) -> Even
         try_number=attempt,
         max_attempts=None if row.max_tries is None else max(row.max_tries + 1, attempt),
         started_at=row.start_date,
-        reason=("stuck_in_queue" if row.queued_when else MARKED_BY_HAND) if never_ran else None,
+        reason="stuck_in_queue" if never_left_the_queue else None,
         log_url=source.log_page(row.dag_id, row.dag_run_id, row.task_id, row.map_index, attempt),
     )
 
@@ -87,7 +87,10 @@ def unheard(source: Source, events: Sequence[Event], since: datetime, true_at: d
             if started.get(run_key(event)) != event.at:
                 news.append(event)
         elif facts and _overrules(event, facts[-1], true_at):
-            news.append(replace(event, at=true_at, reason=MARKED_BY_HAND))
+            # The scheduler too can fail a task that was to be retried. Only a person changes a final state.
+            news.append(
+                replace(event, at=true_at, reason=MARKED_BY_HAND if facts[-1].final else event.reason)
+            )
         elif event.at >= since and not _is_among(event, facts):
             news.append(event)
     return news
@@ -127,12 +130,16 @@ def _is_among(event: Event, facts: Sequence[Fact]) -> bool:
 
 
 def completed(source: Source, events: Sequence[Event]) -> list[Event]:
-    """With what takes further requests: the run's times, and whose the DAG is."""
+    """With what takes further requests: the run's times, whose the DAG is, and a task's map indexes."""
     ownership = Ownership(source)
     complete = []
     for event in filter(None, map(ownership.of, events)):
         if run := source.run(event.dag_id, event.run_id or ""):
             event = replace(event, run_type=run.run_type, run_at=run_at(run), run_started_at=run.start_date)
+        # Only a new success can meet a deadline.
+        if event.type is EventType.TASK_SUCCEEDED and event.map_index >= 0 and not event.imported:
+            count = source.map_count(event.dag_id, event.run_id or "", event.task_id or "")
+            event = replace(event, map_count=count)
         complete.append(with_id(event))
     return complete
 

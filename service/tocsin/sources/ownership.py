@@ -26,11 +26,14 @@ class Ownership:
         self._source = source
         self._posted: dict[tuple[str, str | None], Event | None] = {}
         self._dags: dict[str, Dag] = {}
+        self._with_callbacks: dict[str, bool] = {}
 
     def of(self, event: Event, dag: DagRow | None = None) -> Event | None:
         """The event with its team and the rest. None for a trouble of a DAG that has opted out."""
         task_id = event.task_id if event.type in (EventType.TASK_FAILED, EventType.TASK_RETRYING) else None
-        posted = (task_id and self._last_posted(event.dag_id, task_id)) or self._last_posted(event.dag_id)
+        posted = (task_id and self._last_posted(event.dag_id, task_id)) or self._last_posted(
+            event.dag_id, None
+        )
         if posted:
             return replace(
                 event,
@@ -42,12 +45,14 @@ class Ownership:
                 labels=posted.labels,
             )
         dag = dag or self._source.dag(event.dag_id) or DagRow(dag_id=event.dag_id)
-        if event.type in _TROUBLES and is_opted_out(dag.tag_names):
+        has_callbacks = self._has_callbacks(event.dag_id)
+        if event.type in _TROUBLES and is_opted_out(dag.tag_names) and not has_callbacks:
             return None
         task = self._source.tasks(event.dag_id).get(task_id) if task_id and len(dag.owners) > 1 else None
         owner = (task and task.owner) or ", ".join(sorted(dag.owners))
         known = self._known_dag(event.dag_id)
-        team, severity = team_and_severity(dag.tag_names, () if known.team else owner.split(","))
+        owners = () if known.team or has_callbacks else owner.split(",")
+        team, severity = team_and_severity(dag.tag_names, owners)
         return replace(
             event,
             owner=owner or None,
@@ -68,12 +73,16 @@ class Ownership:
                 self._dags[dag_id] = RecordStore(connection).get(Dag, blank.key) or blank
         return self._dags[dag_id]
 
-    def _last_posted(self, dag_id: str, task_id: str | None = None) -> Event | None:
-        """With no task, one about a run if there is one, since a task may have a team of its own."""
+    def _has_callbacks(self, dag_id: str) -> bool:
+        if dag_id not in self._with_callbacks:
+            self._with_callbacks[dag_id] = bool(self._latest_posted(events.c.dag_id == dag_id))
+        return self._with_callbacks[dag_id]
+
+    def _last_posted(self, dag_id: str, task_id: str | None) -> Event | None:
+        """With no task, one about a run. No task speaks for its DAG: it may have a team of its own."""
         if (dag_id, task_id) not in self._posted:
-            of_task = [events.c.task_id == task_id] if task_id else []
-            posted = self._latest_posted(events.c.dag_id == dag_id, *of_task)
-            self._posted[dag_id, task_id] = min(posted, key=lambda each: bool(each.task_id), default=None)
+            posted = self._latest_posted(events.c.dag_id == dag_id, events.c.task_id == task_id)
+            self._posted[dag_id, task_id] = next(iter(posted), None)
         return self._posted[dag_id, task_id]
 
     def _latest_posted(self, *conditions: ColumnElement[bool]) -> list[Event]:

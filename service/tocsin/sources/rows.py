@@ -55,6 +55,10 @@ class TaskInstanceRow(Row):
         return self.dag_id, self.dag_run_id, self.task_id, self.map_index
 
 
+class Total(BaseModel):
+    total_entries: Count | None = None
+
+
 class Try(BaseModel):
     state: Name | None
     try_number: Count

@@ -12,7 +12,7 @@ from tocsin.config.sources import SourceSection
 from tocsin.core.events import Event, EventType
 from tocsin.engine.node import Node
 from tocsin.sources.api import AirflowApi, NotFound, SourceFault
-from tocsin.sources.rows import DagRow, RunRow, Task, Tasks
+from tocsin.sources.rows import DagRow, RunRow, Task, Tasks, Total
 
 M = TypeVar("M", bound=BaseModel)
 
@@ -70,6 +70,17 @@ class Source:
 
     def run(self, dag_id: str, run_id: str) -> RunRow | None:
         return self._look_up(RunRow, "dags", dag_id, "dagRuns", run_id)
+
+    def map_count(self, dag_id: str, run_id: str, task_id: str) -> int | None:
+        """None if Airflow cannot say, which must not hold up the success that asks."""
+        path = ("dags", dag_id, "dagRuns", run_id, "taskInstances", task_id, "listMapped")
+        if not self._knows(path):
+            count = None
+            with suppress(SourceFault):
+                count = self.api.get(Total, path, limit=1).total_entries
+            self._remember(path, count or None)
+        known: int | None = self._known[path][1]
+        return known
 
     def note_run(self, run: RunRow) -> None:
         self._remember(("dags", run.dag_id, "dagRuns", run.dag_run_id), run)
