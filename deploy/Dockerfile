@@ -2,6 +2,7 @@
 FROM python:3.13-slim AS build
 COPY pyproject.toml constraints.txt README.md /source/
 COPY service /source/service
+# service/tocsin/shared links into it.
 COPY airflow_client /source/airflow_client
 RUN python -m venv --without-pip /opt/tocsin \
     && pip --python /opt/tocsin install --no-cache-dir --constraint /source/constraints.txt /source

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from datetime import datetime
 
-from tocsin_airflow.fields import moment, text
+from .fields import moment, text
 
 # The fields of a run that say when it was due, best first. On Airflow 2 a scheduled run's logical date is
 # the start of its interval, a whole period earlier. A run made by hand for a past date sorts by that date.

@@ -6,10 +6,9 @@ import traceback
 from typing import Any
 
 from tocsin_airflow.fields import field
+from tocsin_airflow.limits import MAX_MESSAGE, MAX_TRACEBACK
 from tocsin_airflow.redaction import redact
 
-MAX_MESSAGE = 4000
-MAX_TRACEBACK = 16_000
 MAX_CHAIN = 8
 MAX_FRAMES = 30
 MAX_MESSAGE_IN_TRACEBACK = 1000  # A long message must not crowd out the frames.

@@ -106,7 +106,7 @@ class Options:
     def _expect(self, expect: object) -> list[dict[str, object]]:
         if expect is None:
             return []
-        from tocsin_airflow.expectations import written
+        from .expectations import written
 
         try:
             return written(expect)

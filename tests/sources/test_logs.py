@@ -93,6 +93,17 @@ def test_a_key_that_begins_before_the_tail_is_still_removed(night, airflow):
     assert ("MIIE" in attempt.log_tail, attempt.log_error) == (False, "ERROR: bad key")
 
 
+def test_a_secret_whose_name_is_in_the_record_before_is_removed(night, airflow):
+    output = [
+        "- name: DB_PASS",
+        "  value: Wint3r-Zq81",
+        "ERROR: Key (email)=(ada@example.org) already exists.",
+    ]
+    attempt = inspected(night, airflow, log_of_command(airflow, output))
+    assert "  value: ***" in attempt.log_tail
+    assert attempt.log_error == "ERROR: Key (email)=(***) already exists."
+
+
 def test_a_huge_log_gives_its_last_30_lines_each_cut_short(night, airflow):
     output = [
         "x" * 3_000_000,

@@ -1,31 +1,32 @@
-"""Calls the real client's callbacks with what Airflow would hand them."""
+"""Posts the events that an Airflow with the client would."""
 
-import sys
-from collections.abc import Mapping
+import os
+import traceback
 from datetime import datetime, timedelta
-from pathlib import Path
-from types import SimpleNamespace
-from typing import Any
 from urllib.parse import quote
 
-# The service's wheel carries a copy of the client, which serves if that is not installed.
-sys.path.append(str(Path(__file__).with_name("client")))
-
-import tocsin_airflow
+import msgspec
+import requests
 
 _AIRFLOW = "https://airflow.example.com"
+_TYPES = {"success": "task.succeeded", "retry": "task.retrying", "failure": "task.failed"}
 
 
 class PretendRun:
     def __init__(self, dag_id: str, due: datetime, team: str, severity: str | None = None) -> None:
-        runbook = f"https://wiki.example.com/runbooks/{dag_id}"
-        self._callbacks: Mapping[str, Any] = tocsin_airflow.callbacks(
-            team=team, severity=severity, runbook=runbook
-        )
-        self._dag = SimpleNamespace(dag_id=dag_id, default_args=self._callbacks)
-        self._run = SimpleNamespace(
-            run_id=f"scheduled__{due.isoformat()}", run_type="scheduled", run_after=due
-        )
+        run_id = f"scheduled__{due.isoformat()}"
+        self._page = f"{_AIRFLOW}/dags/{dag_id}/runs/{quote(run_id)}"
+        self._fields = {
+            "deployment": os.environ["TOCSIN_DEPLOYMENT"],
+            "dag_id": dag_id,
+            "run_id": run_id,
+            "run_type": "scheduled",
+            "run_at": due,
+            "team": team,
+            "severity": severity,
+            "runbook": f"https://wiki.example.com/runbooks/{dag_id}",
+            "log_url": self._page,
+        }
         self._clock = due
 
     def task(self, task_id: str, *outcomes: Exception | None, index: int = -1, first_try: int = 1) -> None:
@@ -39,33 +40,38 @@ class PretendRun:
         self, slot: str, task_id: str, error: Exception | None, number: int, of: int, index: int = -1
     ) -> None:
         started, self._clock = self._clock, self._clock + timedelta(seconds=47 + 20 * number)
-        page = f"{_AIRFLOW}/dags/{self._dag.dag_id}/runs/{quote(self._run.run_id)}/tasks/{task_id}"
-        instance = SimpleNamespace(
-            dag_id=self._dag.dag_id,
+        self._post(
+            _TYPES[slot],
+            at=self._clock,
             task_id=task_id,
             map_index=index,
             try_number=number,
-            max_tries=of - 1,
-            start_date=started,
-            end_date=self._clock,
-            log_url=f"{page}?try_number={number}",
+            max_attempts=of,
+            started_at=started,
+            error=error and _described(error),
+            log_url=f"{self._page}/tasks/{task_id}?try_number={number}",
         )
-        self._call(slot, ti=instance, exception=error and _raised(error))
 
     def ends(self, succeeded: bool) -> None:
-        self._run.end_date = self._clock + timedelta(seconds=5)
-        self._call("success" if succeeded else "failure", reason="success" if succeeded else "task_failure")
+        kind, reason = ("run.succeeded", "success") if succeeded else ("run.failed", "task_failure")
+        self._post(kind, at=self._clock + timedelta(seconds=5), reason=reason)
 
     def misses_deadline(self) -> None:
-        tocsin_airflow.on_deadline({"dag_run": {"dag_id": self._dag.dag_id, **vars(self._run)}})
+        self._post("sla.missed", reason="deadline")
 
-    def _call(self, slot: str, **context: object) -> None:
-        self._callbacks[f"on_{slot}_callback"]({"dag": self._dag, "dag_run": self._run, **context})
+    def _post(self, kind: str, **fields: object) -> None:
+        with requests.Session() as session:
+            session.trust_env = False  # No proxy knows the demo's own service.
+            session.post(
+                f"{os.environ['TOCSIN_URL']}/api/v1/events",
+                msgspec.json.encode({"type": kind, **self._fields, **fields}),
+                headers={"Authorization": f"Bearer {os.environ['TOCSIN_TOKEN']}"},
+                timeout=30,
+            ).raise_for_status()
 
 
-def _raised(error: Exception) -> Exception:
-    """With a traceback."""
+def _described(error: Exception) -> dict[str, str]:
     try:
         raise error.with_traceback(None)
-    except Exception as raised:
-        return raised
+    except Exception:
+        return {"type": type(error).__name__, "message": str(error), "traceback": traceback.format_exc()}

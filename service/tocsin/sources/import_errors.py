@@ -8,7 +8,8 @@ from msgspec.structs import replace
 from tocsin.core.causes import cause_of
 from tocsin.core.events import Error, Event, EventType
 from tocsin.core.records import LONG_AGO
-from tocsin.sources.client import MAX_MESSAGE, MAX_TRACEBACK, redact
+from tocsin.shared.limits import MAX_MESSAGE, MAX_TRACEBACK
+from tocsin.shared.masking import masked
 from tocsin.sources.ownership import Ownership
 from tocsin.sources.paging import Listing
 from tocsin.sources.place import BrokenFile, Lease
@@ -68,7 +69,7 @@ def _name(row: ImportErrorRow) -> str:
 
 
 def _error_of(stack_trace: str) -> Error:
-    lines = redact(stack_trace[:_MOST_READ], _MOST_READ).splitlines()
+    lines = masked(stack_trace, _MOST_READ).splitlines()
     kind, message = last_exception(lines)
     traceback = "\n".join(without_airflows_frames(lines))
     return Error(

@@ -4,11 +4,12 @@ import re
 from collections.abc import Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass
+from itertools import islice
 
 from pydantic import BaseModel, ValidationError
 
+from tocsin.shared.masking import masked_lines
 from tocsin.sources.api import AirflowApi, Chunks, Path, TooLarge
-from tocsin.sources.client import redact
 from tocsin.sources.rows import storable
 from tocsin.sources.tracebacks import last_exception, without_airflows_frames
 
@@ -172,18 +173,14 @@ def _tail(records: Sequence[_Record]) -> str | None:
 
 
 def _redacted(records: Sequence[_Record]) -> list[_Record]:
-    """All at once, since a private key spans records. Those that it swallows are left out."""
-    whole = "".join(
-        f"\0{index}\n" + _COLOURS.sub("", storable("\n".join(record.lines))) + "\n"
-        for index, record in enumerate(records)
-    )
-    parts = (part.removesuffix("\n").split("\n") for part in redact(whole, 2 * len(whole)).split("\0")[1:])
-    by_index = {str(index): record for index, record in enumerate(records)}
-    return [
-        _Record(storable(by_index[index].heading), lines)
-        for index, *lines in parts
-        if index in by_index and lines
+    """All at once, since a secret may span records. Their headings would stand in its way."""
+    lines = iter(masked_lines([_COLOURS.sub("", storable(line)) for each in records for line in each.lines]))
+    headings = masked_lines([storable(record.heading).replace("\n", " ") for record in records])
+    redacted = [
+        _Record(heading, [*islice(lines, len(record.lines))])
+        for heading, record in zip(headings, records, strict=True)
     ]
+    return [record for record in redacted if any(record.lines)]
 
 
 def _cut(line: str) -> str:

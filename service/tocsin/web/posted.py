@@ -1,10 +1,10 @@
-"""An event as a sender posts it. What identifies it must be right; what describes it is mended."""
+"""An event as a sender posts it. What identifies it must be right; what describes it is cut and redacted."""
 
 import json
-import re
 from collections.abc import Callable
 from contextlib import suppress
 from datetime import datetime
+from functools import lru_cache
 from hashlib import blake2b
 from typing import Annotated, Any, Self
 
@@ -34,34 +34,20 @@ from tocsin.core.events import (
 from tocsin.core.severity import Severity
 from tocsin.core.wording import UNSTORABLE
 from tocsin.history.filters import Time
+from tocsin.shared.limits import MAX_MESSAGE, MAX_TRACEBACK
+from tocsin.shared.masking import masked, masked_end
 
 MOST_NAME = 250
-MOST_MESSAGE = 4_000
 MOST_CHAINED_MESSAGE = 1_000
-MOST_TRACEBACK = 16_000
 MOST_URL = 2_000
 MOST_CHAIN = 8
 MOST_LABELS = 50
 MOST_BLOCKERS = 20
 MOST_FAILED_TASKS = 100
 
-# The client removes far more. These are for senders that are not the client.
-_URL_PASSWORD = re.compile(r"(://[^\s/:@]{0,200}:)[^\s/]{1,200}(?=@)")
-_BEARER_TOKEN = re.compile(r"((?:earer|EARER) {1,4})(?=[a-zA-Z._~+/-]{0,200}\d)[\w.~+/=-]{12,}")
-
 
 def _storable(text: str) -> str:
     return text if text.isascii() and "\0" not in text else UNSTORABLE.sub("\ufffd", text)
-
-
-def _cut(text: str, most: int) -> str:
-    return text if len(text) <= most else text[: most - 1] + "…"
-
-
-def _without_secrets(text: str) -> str:
-    if "@" in text:
-        text = _URL_PASSWORD.sub(r"\1***", text)
-    return _BEARER_TOKEN.sub(r"\1***", text) if "earer " in text or "EARER " in text else text
 
 
 def _as_text(value: object) -> str:
@@ -70,8 +56,28 @@ def _as_text(value: object) -> str:
     return json.dumps(value, ensure_ascii=False)
 
 
-def _description(value: object, most: int) -> str:
-    return _cut(_without_secrets(_storable(_as_text(value)[: most + 500])), most)
+def _description(value: object, most: int, name: str = "") -> str:
+    text = _as_text(value)
+    is_short = len(text) <= MOST_NAME
+    return _short_description(text, most, name) if is_short else masked(_storable(text), most, name=name)
+
+
+@lru_cache(maxsize=4096)
+def _short_description(text: str, most: int, name: str) -> str:
+    """Each event of a DAG repeats its tags, labels and runbook."""
+    return masked(_storable(text), most, name=name)
+
+
+def _traceback(text: str) -> str:
+    return (
+        _short_traceback(text) if len(text) <= MAX_TRACEBACK else masked_end(_storable(text), MAX_TRACEBACK)
+    )
+
+
+@lru_cache(maxsize=64)
+def _short_traceback(text: str) -> str:
+    """In an outage, thousands of tasks fail alike."""
+    return masked_end(_storable(text), MAX_TRACEBACK)
 
 
 def _name(value: object) -> str | None:
@@ -107,9 +113,8 @@ def _error(value: object) -> Error | None:
     chain = parts.get("chain")
     error = Error(
         type=_description(parts.get("type"), MOST_NAME),
-        message=_description(parts.get("message"), MOST_MESSAGE),
-        # The end of a traceback says the most.
-        traceback=_without_secrets(_storable(_as_text(traceback)[-MOST_TRACEBACK - 500 :]))[-MOST_TRACEBACK:],
+        message=_description(parts.get("message"), MAX_MESSAGE),
+        traceback=_traceback(_as_text(traceback)),
         chain=tuple(
             ChainedError(
                 _description(link.get("type"), MOST_NAME),
@@ -133,8 +138,8 @@ def _labels(value: object) -> dict[str, str]:
     labels = value or {}
     if not isinstance(labels, dict):
         raise ValueError("expected an object of names and text")
-    kept = list(labels.items())[:MOST_LABELS]
-    return {_description(name, MOST_NAME): _description(text, MOST_NAME) for name, text in kept}
+    kept = [(_description(name, MOST_NAME), text) for name, text in list(labels.items())[:MOST_LABELS]]
+    return {name: _description(text, MOST_NAME, name) for name, text in kept}
 
 
 def _blockers(value: object) -> tuple[Blocker, ...]:
@@ -145,20 +150,26 @@ def _blockers(value: object) -> tuple[Blocker, ...]:
     )
 
 
-def _as_typed(value: object, depth: int = 4) -> object:
+def _as_typed(value: object, depth: int = 4, name: str = "") -> object:
     """In the form that the rules file's reader gives: text alone, and no key without a value."""
     if isinstance(value, dict) and depth:
         given = [(key, each) for key, each in list(value.items())[:MOST_LABELS] if each is not None]
-        return {_description(key, 50): _as_typed(each, depth - 1) for key, each in given}
+        return {
+            _description(key, 50): _as_typed(each, depth - 1, str(key)[:MOST_NAME]) for key, each in given
+        }
     if isinstance(value, list) and depth:
         return [_as_typed(each, depth - 1) for each in value[: MOST_DECLARED + 1]]
-    return _description(value, MOST_URL)
+    return _description(value, MOST_URL, name)
 
 
 def _url(value: object) -> str | None:
     if not isinstance(value, str | None):
         raise ValueError("expected text")
     return _description(value, MOST_URL).strip() or None
+
+
+def _ownership(value: object) -> str | None:
+    return _name(value) and _name(_description(value, MOST_URL))
 
 
 def _no_bool(value: object) -> object:
@@ -174,6 +185,7 @@ def _present(name: str | None) -> str | None:
 
 
 Name = Annotated[str | None, PlainValidator(_name, json_schema_input_type=str | None)]
+Ownership = Annotated[str | None, PlainValidator(_ownership, json_schema_input_type=str | None)]
 Url = Annotated[str | None, PlainValidator(_url, json_schema_input_type=str | None)]
 Count = Annotated[int, Field(ge=0, lt=2**31), BeforeValidator(_no_bool)]
 MapIndex = Annotated[int, Field(ge=-1, lt=2**31), BeforeValidator(_no_bool)]
@@ -187,7 +199,7 @@ class PostedFailedTask(BaseModel):
     task_id: Annotated[Name, AfterValidator(_present)]
     map_index: MapIndex | None = None
     try_number: Count | None = None
-    team: Name = None
+    team: Ownership = None
     severity: NamedSeverity = None
 
 
@@ -223,9 +235,9 @@ class PostedEvent(BaseModel):
     error: Annotated[Error | None, PlainValidator(_error, json_schema_input_type=Error | str | None)] = None
     reason: Annotated[str | None, PlainValidator(lambda value: _description(value, MOST_NAME) or None)] = None
     log_url: Url = None
-    owner: Name = None
+    owner: Ownership = None
     tags: Annotated[tuple[str, ...], PlainValidator(_tags, json_schema_input_type=list[str])] = ()
-    team: Name = None
+    team: Ownership = None
     severity: NamedSeverity = None
     runbook: Url = None
     labels: Annotated[dict[str, str], PlainValidator(_labels, json_schema_input_type=dict[str, str])] = Field(

@@ -1,0 +1,91 @@
+"""Replaces secrets and customers' data in a text by `***`, by their shape alone.
+
+The service ships this package too, so it imports nothing from the rest of the client.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+
+from . import commands, keys, places, rows, urls
+from .rules import Rulebook, Span
+from .values import MASK
+
+__all__ = ["MASK", "masked", "masked_end", "masked_lines"]
+
+# How far past its limit a text is read, and the longest piece of a secret that can go unseen at that edge.
+_READ_AHEAD = 16_000
+_EDGE = 4000
+_MOST_PASSES = 6
+
+_RULEBOOK = Rulebook(*urls.RULES, *commands.RULES, *keys.RULES, *rows.RULES)
+
+
+def masked(text: str, limit: int, *, name: str = "", known: Callable[[str], str] = str) -> str:
+    """The text without secrets, then cut to `limit`.
+
+    All of it is secret if its `name` says so. `known` masks the secrets that the caller knows by their text.
+    """
+    if name and places.is_secret(name, text):
+        return MASK
+    read = known(text[: limit + _READ_AHEAD])
+    if len(text) > limit + _READ_AHEAD:
+        read = _replaced(read, [*_secrets(read), (max(len(read) - _EDGE, 0), len(read))]) + "…"
+    return _settled(read, lambda clean: clean if len(clean) <= limit else clean[: limit - 1] + "…")
+
+
+def masked_end(text: str, limit: int) -> str:
+    """The same for a text whose end says the most."""
+    if len(text) > limit + _READ_AHEAD:
+        # A line that has lost its start may have lost what marks a secret.
+        whole_lines = text[-limit - _READ_AHEAD :].partition("\n")[2]
+        if not whole_lines.strip():
+            return masked(text[text.rstrip().rfind("\n") + 1 :], limit)
+        text = "…" + whole_lines
+    return _settled(text, lambda clean: clean if len(clean) <= limit else "…" + clean[1 - limit :])
+
+
+def masked_lines(lines: Sequence[str]) -> list[str]:
+    """As many lines as were given. Those inside a secret, such as a private key, come back empty."""
+    clean = _settled("\n".join(lines), str, keeps_lines=True).split("\n")
+    return clean[: len(lines)] + [""] * (len(lines) - len(clean))
+
+
+def _settled(text: str, cut: Callable[[str], str], *, keeps_lines: bool = False) -> str:
+    """A mask or a cut changes what its neighbours look like, so this goes on until nothing changes."""
+    for _ in range(_MOST_PASSES):
+        clean = cut(_replaced(text, _secrets(text), keeps_lines))
+        if clean == text:
+            return text
+        text = clean
+    return MASK
+
+
+def _secrets(text: str) -> list[Span]:
+    # In a `repr`, the letter of an escaped line break would seem to begin the next word.
+    view = text.replace("\\n", "\f\f").replace("\\r", "\f\f").replace("\\t", "\v\v") if "\\" in text else text
+    # One byte for each character, so that a place in it is the same place in the text.
+    lowered = view.encode("ascii", "replace").lower()
+    return [*places.secrets(view, lowered), *keys.secrets(view), *_RULEBOOK.secrets(view, lowered)]
+
+
+def _replaced(text: str, spans: list[Span], keeps_lines: bool = False) -> str:
+    if not spans:
+        return text
+    parts, done = [], 0
+    for start, end in _merged(spans):
+        parts += [text[done:start], MASK, "\n" * text.count("\n", start, end) if keeps_lines else ""]
+        done = end
+    return "".join(parts) + text[done:]
+
+
+def _merged(spans: Iterable[Span]) -> Iterator[Span]:
+    start = end = -1
+    for first, last in sorted(span for span in spans if span[0] < span[1]):
+        if first > end:
+            if start >= 0:
+                yield start, end
+            start = first
+        end = max(end, last)
+    if start >= 0:
+        yield start, end
