@@ -139,6 +139,10 @@ args:¶  - --password¶  - §¶  - --db
 Content-Disposition: form-data; name="password"\r\n\r\n§\r\n--boundary
 create user etl identified by §;
 rabbitmqctl add_user etl §
+{"password": {"type": "string", "value": "§"}}
+{"name":"DB_PASSWORD","valueFrom":null,"value":"§"}
+{"Name": "/prod/db", "Type": "SecureString", "Value": "§"}
+source.setPassword("§")
 PlainLoginModule required username="etl" password="§";
 """
 
@@ -198,6 +202,8 @@ Authorization: Digest username="etl", response="§"
 <sessionId>§</sessionId>
 {'client_assertion': '§'}
 copy t from 's3://b/k' session_token '§'
+TOKENPROD=§
+api_keys: [a1, §]
 curl -u §: https://api.example.com/v1/charges
 """
 
@@ -210,6 +216,10 @@ https://acme.webhook.office.com/webhookb2/a@b/IncomingWebhook/§/c
 https://chat.googleapis.com/v1/spaces/AAAA/messages?key=§&token=§
 https://api.telegram.org/bot123456789:§/sendMessage
 https://chat.example.com/hooks/§
+nats://§@queue:4222
+kind: Secret¶metadata:¶  name: db¶data:¶  url: §¶  user: §¶type: Opaque
+{"apiVersion":"v1","data":{"url":"§"},"kind":"Secret"}
+{"kty":"EC","d":"§"}
 https://hc-ping.com/§/fail
 https://events.pagerduty.com/integration/§/enqueue
 https://§@git.example.com/acme/dags.git
@@ -260,6 +270,8 @@ Unable to parse; line_number: 2 column_name: "age" column_type: INT64 value: "§
 CSV parse error: Expected 3 columns, got 4: 17,§,a,b
 ORA-03302: (ORA-01722 details) invalid string value: §
 Error parsing JSON: {"name": "§", x
+Value cannot be cast to date: §
+Rejected row: (17, "§")
 Input should be a valid integer [type=int_parsing, input_value="§", input_type=str]
 """
 
@@ -304,6 +316,11 @@ hive/worker1.example.com@EXAMPLE.COM is not in the Kerberos database
 registry.example.com/etl/load@sha256:0123456789abcdef uses actions/checkout@v4
 serviceAccount:etl@acme.iam.gserviceaccount.com lacks storage.objects.get
 git@git.example.com:acme/dags.git and ssh://git@git.example.com:22/acme
+kind: ConfigMap¶data:¶  region: europe
+Invalid record: the field "id" is missing
+  File "/dags/load.py", line 9, in load¶    token = (
+  File "/dags/load.py", line 9, in load¶    digest = sha256(password.encode("utf-8"))
+  File "/dags/load.py", line 9, in load¶    send({"Authorization": "Bearer {}".format(token)})
 ssh -p 2222 etl@host mkdir -p /data/in
 psql -h db -U etl -p 5432 orders
 mysql -h db -P 3306 -u etl -p orders

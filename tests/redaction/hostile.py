@@ -79,5 +79,13 @@ PIECES = (
     ),
     *("VALUES ('", "VALUES (),(", "Duplicate entry '", "Truncated value: '", "cast value '", "WHERE a = '"),
     *('COPY a, line 1: "', "Bad int64 value: ", "input_value=\n", "dup key: {\n", "unable value: '"),
-    *('parsed text: "', "violated by row with values: - ", "cast variant value "),
+    *(
+        'parsed text: "',
+        "violated by row with values: - ",
+        "cast variant value ",
+        "kind data: a: b ",
+        "kind: Secret data: a: b ",
+        "key: {",
+        "token: [a, ",
+    ),
 )

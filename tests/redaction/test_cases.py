@@ -35,6 +35,7 @@ def test_nothing_that_explains_a_fault_is_lost():
         ("CREATE USER etl WITH PASSWORD '§' LOGIN", "CREATE USER etl WITH PASSWORD '***' LOGIN"),
         ("{'name': 'DB_PASSWORD', 'value': '§'}", "{'name': 'DB_PASSWORD', 'value': '***'}"),
         ("curl -u etl:§ https://api", "curl -u etl:*** https://api"),
+        ("https://x-access-token:§@git.example.com/a", "https://x-access-token:***@git.example.com/a"),
         ("mysql -p§ orders", "mysql -p*** orders"),
         ("etl/§@orcl", "etl/***@orcl"),
         ("https://chat.example.com/hooks/§", "https://chat.example.com/hooks/***"),

@@ -21,7 +21,8 @@ from .verdicts import STATE, Name, is_assigned_secret
 
 _BRACED = re.compile(r"\{((?![\s\"'\\{])(?:[^}\n]|\}\}){1,200})\}(?!\w)")
 _YAML_BLOCK = re.compile(r"[|>][+-]?\r?\n( +)(\S.*(?:\n\1.*)*)")
-_WRAPPER = re.compile(rf"(?:[A-Z]\w{{0,30}})?[(\[]\s{{0,40}}(?=[bu]?{QUOTE})")
+_WRAPPER = re.compile(rf"(?:Secret\w{{0,10}}|Some|Optional|Sensitive)?[(\[]\s{{0,40}}(?=[bu]?{QUOTE})")
+_BARE_ITEMS = re.compile(r"\[([^\s,\]{]{1,100}(?:, [^\s,\]]{1,100}){1,20})\]")
 _NEXT_ITEM = re.compile(rf"{QUOTE},\s{{0,40}}(?=[bu]?{QUOTE})")
 _NEXT_ENTRY = re.compile(rf"(?:\{{|{QUOTE},)\s{{0,40}}{QUOTE}([\w.-]{{1,60}}){QUOTE}: ?(?={QUOTE})")
 _OBJECT = re.compile(r"\{(?:\n|\\*['\"]|\})|\[[{\n\]]|[\w.]{0,60}\( ?[A-Za-z_]{2,40} ?=")
@@ -96,6 +97,8 @@ def _items(name: Name, place: str, text: str, at: int) -> list[Span] | None:
         if name.text.lower().endswith(("auth", "credentials", "creds")):  # A user, and then a password.
             return _strings(text, wrapper.end(), _NEXT_ITEM, lambda i, value: i == 1 or looks_random(value))
         return _strings(text, wrapper.end(), _NEXT_ITEM, lambda _, value: is_assigned_secret(name, value))
+    if name.secrecy >= Secrecy.TOKEN and (items := _BARE_ITEMS.match(text, at)):
+        return [items.span(1)]
     if entry := _NEXT_ENTRY.match(text, at):
         if not name.text.lower().endswith(("secret", "secrets", "passwords", "tokens", "cookies", "keys")):
             return []  # Its entries are judged by their own names.

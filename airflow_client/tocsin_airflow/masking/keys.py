@@ -8,7 +8,7 @@ from itertools import groupby
 from operator import itemgetter
 
 from .rules import LONG_WORD, Rule, Span, groups_if
-from .values import is_mostly_random, is_not_plain, looks_random
+from .values import QUOTE, is_mostly_random, is_not_plain, looks_random
 
 # No ordinary name begins like these.
 _SURE_PREFIXES = r"""
@@ -77,6 +77,14 @@ def _lines_before(end: re.Match[str]) -> Iterable[Span]:
     return [(start + 1, stop)]
 
 
+def _secret_data(data: re.Match[str]) -> Iterable[Span]:
+    around = data.string[max(data.start() - 1000, 0) : data.start() + 1000]
+    if not re.search(r"kind\W{2,7}Secret\b", around):
+        return []
+    values = re.compile(r":\W{1,4}?([A-Za-z0-9][\w+/=]*)").finditer(data.string, *data.span(1))
+    return [value.span(1) for value in values]
+
+
 _PRIVATE = r"[A-Z0-9\ ]{0,30}(?:PRIVATE\ KEY|SECRET\ KEY|Static\ key)[A-Z0-9\ ]{0,10}"
 
 RULES = (
@@ -90,6 +98,17 @@ RULES = (
     ),
     Rule("basic", rf"\bBasic\ ({_BASE64}{{8,}}=*)", groups_if(looks_random)),
     Rule("~", r"([\w~.-]{3}\dQ~[\w~.-]{19,}[\w~-])"),  # Microsoft Entra
+    Rule("kty", rf"{QUOTE}(?:[dpqk]|d[pq]|qi){QUOTE}:\ ?{QUOTE}([\w-]{{16,}})"),  # A JSON web key
+    # The value of an AWS parameter, and the data of a Kubernetes secret, whatever their names.
+    Rule(
+        "securestring",
+        rf"""SecureString{QUOTE},\s{{0,40}}{QUOTE}Value{QUOTE}:\ ?{QUOTE}([^\n"']*[^\n"'\\])""",
+    ),
+    Rule(
+        "kind",
+        r"[dD]ata\\?[\"']?:((?:[\s{,\\\"']{1,40}[\w.-]{1,80}\\?[\"']?:[\ \\\"']{1,4}[\w+/=]+)+)",
+        _secret_data,
+    ),
     Rule("atlasv1", r"\b(\w{14}\.atlasv1\.[\w=-]{20,})"),
     Rule("argon2id 2a 2b 2y scram", r"(?:\$2[aby]\$\d\d\$|\$argon2id\$|SCRAM-SHA-256\$)([\w./+=,:$]{20,})"),
     Rule(

@@ -34,7 +34,8 @@ _TOKEN = re.compile(
     r"|[a-z]*sessid|[a-z]+sessionid"
 )
 _DOUBTFUL = re.compile(
-    r".*(?:keys?|secrets|tokens|signature|auth)|sig|sas|salt|pat|pin|session|sid|hmac|webhook|license|private"
+    r".*(?:secret(?!s?manager)|token(?!i[sz])|apikey).*|.*(?:keys?|signature|auth)"
+    r"|sig|sas|salt|pat|pin|session|sid|hmac|webhook|license|private"
     r"|authentication|sessionid|assertion|verifier|saml"
 )
 _EXCEPTION = re.compile(r"(?:\A|\.)(?:Invalid|Bad|Expired|Missing|No|Wrong|Incorrect|Unknown)[A-Z][a-z]")

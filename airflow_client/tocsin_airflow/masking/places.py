@@ -22,14 +22,15 @@ _LONGEST_NAME = 120
 _NAME_CHARACTERS = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_.-"
 _REST_OF_NAME = re.compile(rf"[A-Za-z0-9_.-]{{0,{_LONGEST_NAME}}}")
 _VALUE_FIELD = rf"{QUOTE}?(?i:[a-z_]{{0,12}}val(?:ue)?|default){QUOTE}?\ {{0,8}}(?:=>|[:=])\ {{0,8}}"
-_OTHER_FIELD = rf"{QUOTE}?(?i:type|description){QUOTE}?\ ?[:=]\ ?{QUOTE}?[\w ]{{1,40}}{QUOTE}?[,\s]{{1,60}}"
+_OTHER_FIELD = rf"""{QUOTE}?(?i:type|description|value_?from|sensitive|secure|encrypted){QUOTE}?\ ?[:=]\ ?
+    {QUOTE}?[\w ]{{1,40}}{QUOTE}?[,\s]{{1,60}}"""
 _FILLER = (
     r"(?i:is|was|to|as|of|provided|given|used|supplied|specified|received|sent|value|string|header"
     r"|set|now|phrase|for(?:\ user)?\ \S{1,80}(?=:|\ is\ |\ =))"
 )
 # What stands between a name and its value. The name of the group that matches is the place.
 _LINK = re.compile(
-    rf"""(?P<field>     {QUOTE}?[,;\s]{{1,60}}(?:{_OTHER_FIELD})?{_VALUE_FIELD} )
+    rf"""(?P<field>     {QUOTE}?(?:[,;\s]{{1,60}}|:\ ?\{{\s{{0,60}})(?:{_OTHER_FIELD}){{0,2}}{_VALUE_FIELD} )
        | (?P<element>   (?: </(?i:name|key)>\s{{0,60}}<(?i:value|string) | {QUOTE}
                           | \ \w{{1,20}}="[^"<>]{{0,200}}")?
                         (?:>|&gt;|\\u003e)(?:<!\[CDATA\[)? )
@@ -101,7 +102,8 @@ def _secrets_of(name: Name, text: str, start: int, end: int) -> list[Span]:
         offset = start - len(name.before)
         if is_assigned_secret(name, earlier[1]):
             return [(offset + earlier.start(1), offset + earlier.end(1))]
-    if not (link := _LINK.match(text, end)):
+    is_user_of_url = name.before.endswith("://") and text.startswith(":", end)
+    if is_user_of_url or not (link := _LINK.match(text, end)):
         return []
     place, at = link.lastgroup or "", link.end()
     if place == "element":

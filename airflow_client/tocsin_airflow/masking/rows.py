@@ -75,7 +75,7 @@ _POSTGRESQL = (
     _after(
         "invalid malformed range",
         r"""
-        invalid\ input\ (?:syntax|value)\ for\ [\w\ ."]{1,60}: | malformed\ \w{1,12}\ literal:
+        [Ii]nvalid\ input\ (?:syntax|value)\ for\ [\w\ ."]{1,60}: | malformed\ \w{1,12}\ literal:
         | (?:value|displacement|timestamp|date)\ out\ of\ range:""",
     ),
     _after("copy", r"""COPY\ [\w."]{1,130},\ line\ \d{1,12}(?:,\ column\ [\w"]{1,63})?:"""),
@@ -164,6 +164,8 @@ _WAREHOUSES = (
     _after("parse", r"Cannot\ parse\ input:\ expected\ \S{1,9}\ before:"),
     Rule("parsed", r"""parsed\ text:\ \\?"([^\n\f]*)\\?" """),
     _after("parsing", r"Error\ parsing\ (?:field\ value|column\ \S{1,80}\ with\ value)"),
+    _between("cast", r"Cannot\ cast\ [A-Za-z]{1,20}", r"to\ "),
+    Rule("cast", r"""Value\ cannot\ be\ cast\ to\ \w{1,20}:\ ([^\n\f"]+)"""),
     # Arrow
     _after("conversion", r"CSV\ conversion\ error\ to\ \S{1,40}:\ invalid\ value"),
     Rule("csv", rf"Expected\ \d{{1,6}}\ columns,\ got\ \d{{1,6}}:\ ({_LINE}+)"),
@@ -171,10 +173,17 @@ _WAREHOUSES = (
     _after("label", r"already\ exists\ with\ label\ \S{1,80}\ and\ property\ \S{1,80}\ ="),
     _in_brackets("dup", r"dup\ key:\ \{\ ?(?:[\w.]{0,100}:\ )?", r"\ ?\}"),
     _in_brackets("keyvalue", rf"keyValue{QUOTE}?:\ \{{", r"\}"),
+    _in_brackets("op", r"'op':\ \{", r"\}\}"),
     _after("preview", r"Preview\ of\ field\\?'s\ value:"),
 )
 
 _STATEMENTS = (
+    # A loader's own words for a row that it turned away.
+    Rule(
+        "bad offending rejected invalid failed failing malformed corrupt problematic",
+        rf"""(?i:(?:bad|offending|rejected|invalid|failed|failing|malformed|corrupt|problematic)
+                 [\ _](?:row|record)s?)\ ?[:=]\ ?(?=[(\[{{]|[^\s,]{{0,100}},[^\s])({_LINE}+)""",
+    ),
     _in_brackets("parameters", r"\[parameters:\ ", r"\](?:\s{1,4}\(Background|[\n\f]|\\?[\"']\)?\Z|\Z)"),
     _in_brackets("input", r"input_value=", r",\ input_type="),
     # Airflow's hooks log each statement with its parameters.

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable
 
 from .rules import Rule, Span, groups_if
-from .values import is_not_plain, is_placeholder, looks_plain, looks_random
+from .values import is_mostly_random, is_not_plain, is_placeholder, looks_generated, looks_random
 
 _HOST = re.compile(
     r"(?:[\w-]+(?:\.[\w-]+)*:\d{2,5}|(?:[a-z0-9-]+\.)+[a-z]{2,12}|[a-z_-]{2,30}(?=[\"',]))"
@@ -69,7 +69,7 @@ def _random_segments(path: re.Match[str]) -> Iterable[Span]:
     return [
         (path.start(1) + segment.start(), path.start(1) + segment.end())
         for segment in re.finditer(r"[^/]{10,}", path[1])
-        if not segment[0].isdigit() and not looks_plain(segment[0]) and looks_random(segment[0])
+        if not segment[0].isdigit() and looks_generated(segment[0])
     ]
 
 
@@ -79,6 +79,7 @@ _PATH = r"(?!runs/)([\w~+=%@:!/-]+)"
 RULES = (
     Rule("@", r"""://((?!jdbc:)[^\s/:\["']{0,200}):(?!//)""", _userinfo),
     Rule("@", r"https?://([^\s/:@]{12,})@", groups_if(lambda user: len(user) >= 20 or looks_random(user))),
+    Rule("@", r"://([A-Za-z0-9_-]{16,})@", groups_if(is_mostly_random)),
     Rule("@", r"@(?=[\w(/\[])", _login),
     Rule("%", r"%3[Aa]%2[Ff]%2[Ff][\w.-]{0,60}%3[Aa]((?:[\w.~-]|%(?!2[Ff])){1,200})%40"),
     # Slack's. A retry's error gives the path without its host.
@@ -90,6 +91,7 @@ RULES = (
         "webhook webhookurl", r"(?i:webhook_?ur[li])\W{1,8}https?://[^\s/]{1,200}/([\w/-]+)", _random_segments
     ),
     Rule("catch", r"/hooks/catch/\d{1,12}/(\w+)"),  # Zapier's
+    Rule("webhooks", r"/api/(?:v\d{1,2}/)?webhooks/\d{1,30}/([\w-]{12,})"),  # Discord's
     Rule("incomingwebhook", r"/IncomingWebhook/([\w/-]+)"),
     Rule("telegram sendmessage getupdates senddocument", r"/bot\d{4,16}(?::|%3A)([\w-]+)"),
     Rule(
@@ -108,5 +110,6 @@ RULES = (
     Rule("port", r"""Port\ could\ not\ be\ cast\ to\ integer\ value\ as\ \\?'([^'\n]{1,200})"""),
     Rule("connection", r"""missing\ "="\ after\ "([^\s/]{1,200})"\ in\ connection"""),
     Rule("port", r"""invalid\ integer\ value\ "([^\s/]{1,200})"\ for\ connection\ option"""),
+    Rule("p k t", r"[?&][pkt]=([\w.~%+/-]{8,})", groups_if(looks_random)),
     Rule("appid ticket", r"[?&](?:appid|ticket)=([\w.~%+/-]{12,})", groups_if(is_not_plain)),
 )

@@ -13,7 +13,8 @@ _CLOSING = {"“": "”", "‘": "’"}  # noqa: RUF001
 _NEXT_NAME = r"[A-Za-z][A-Za-z_.-]{2,40}(?:\ [A-Za-z]{2,12}){0,2}[0-9]?="
 # A sign ends a value only where what follows shows that it is no part of it.
 _END_OF_BARE = re.compile(
-    rf"""[ \t\r\n] | [;,&|]{_NEXT_NAME} | &(?:amp;|quot;|[a-z]{{1,2}}=) | </ | %26[A-Za-z_]{{1,30}}%3[Dd]
+    rf"""[ \t\r\n] | [;,&|]{_NEXT_NAME} | &(?:amp;|quot;|[a-z]{{1,2}}=) | </
+       | %(?:26|3B)[A-Za-z_]{{1,30}}%3[Dd]
        | \\{{0,15}}["'](?:[)\]}}]|[,:]\\{{0,15}}["'{{\[]|\f)
        | \f\f(?=[\s\\"']|\Z|[A-Za-z_ -]{{2,40}}[\s:=])""",
     re.VERBOSE,
@@ -22,9 +23,9 @@ _AFTER_QUOTES = re.compile(r"[\s:;,)]|\Z")
 _CLOSERS = "\\\"'`)]}>,;."
 
 _PLACEHOLDER = re.compile(
-    r"""\*+…? | [xX]{3,20} | \.{3} | … | \? | %(?:\(\w+\))?s | \$\d\d? | \$[A-Z_]+
+    r"""\*+…? | [xX]{3,20} | \.{3} | \W | %(?:\(\w+\))?s | \$\d\d? | \$[A-Z_]+
       | \$\{[A-Za-z_.]*\}? | \$\([A-Za-z_]+(?:\ .*|\))?
-      | \{(?:[a-z_.]*(?:pass|pw|secret|token|key)[a-z_]*|[A-Z_]*)\}?
+      | \{(?:[a-z_.]*(?:pass|pw|secret|token|key|auth|cred)[a-z_]*(?:![rs])?|[A-Z_]*)\}? | \{\}["'].*
       | \$?\{\{.* | %[A-Z_]+% | <(?:[A-Za-z_ -]*|[a-z]+\.[\w.]+)>? | [|>][+-]?
       | (?i: \[?(?:redacted|hidden|masked|filtered)\]?
            | none | null | nil | true | false | yes | no | undefined )""",

@@ -75,7 +75,8 @@ def is_secret_in(place: str, name: Name, text: str, found: Value) -> bool:
         is_column = looks_plain(value) or _COLUMN.fullmatch(value)
         return bool(is_sure or not is_column) and is_assigned_secret(name, value)
     if place == "called":  # `get_secret("prod/db")` names one.
-        return name.text.lower().startswith(("set", "with", "password")) or _is_secret_in_prose(name, value)
+        is_setter = name.text.rpartition(".")[2].lower().startswith(("set", "with", "password"))
+        return is_setter or _is_secret_in_prose(name, value)
     if place in ("spaced", "described"):
         is_keyword = name.text.isupper() or "_" in name.text or name.text.lower() == "password"
         is_sql = found.is_quoted and is_keyword and name.secrecy >= Secrecy.TOKEN
