@@ -30,16 +30,17 @@ class Courier:
     def hand_over(self, bodies: list[bytes]) -> Receipt | Fault:
         """Gives a fault that only these events meet, and raises one that any would."""
         outcome = self._post(bodies)
-        if isinstance(outcome, Receipt):
-            return outcome
-        if len(bodies) == 1:
-            return self._insist(bodies[0], outcome)
-        self._check_the_way(outcome)
+        if isinstance(outcome, Fault):
+            self._check_the_way(outcome)
         return outcome
 
-    def _insist(self, body: bytes, refusal: Fault) -> Receipt | Fault:
+    def insist(self, body: bytes, needs_proof: bool) -> Receipt | Fault:
+        """Like `hand_over`, for one event, which goes with less of its text if it must."""
+        refusal = self._post([body])
+        if isinstance(refusal, Receipt):
+            return refusal
         # Two in a row between the checks, or a balancer with one dead server of two would pass for a filter.
-        for repeat in range(0 if self._has_met_a_filter else _repeats_after(refusal)):
+        for repeat in range(_repeats_after(refusal) if needs_proof and not self._has_met_a_filter else 0):
             if repeat % 2 == 0:
                 self._check_the_way(refusal)
             if isinstance(outcome := self._post([body]), Receipt):

@@ -26,7 +26,7 @@ SUCCESS_LIMIT = 0.85
 # Far below what Tocsin takes, so that a batch fits into a success's second and nginx's default of 1 MB.
 BATCH_EVENTS = 100
 BATCH_BYTES = 900_000
-# Halves would take more requests to reach one event than a success has time for.
+# Halves would take more requests to reach the event at fault.
 PARTS_OF_A_REFUSED_BATCH = 10
 
 FIRST_PAUSE = 0.1
@@ -158,14 +158,32 @@ class Sending:
         self._send(courier, [[entry] for entry in self._in_memory if entry not in self._refused])
         if self._spool:
             with self._spool.turn(wait_until=time.monotonic() + self._time_left() / 2):
-                waiting = self._waiting()
-                for aside in (False, True):
-                    for groups in self._in_order([each for each in waiting if is_set_aside(each) is aside]):
-                        self._send(courier, groups)
+                self._send_the_rest(courier, self._spool)
         if self._has_held_back:
             raise Busy(self._destination.url, max(self._pause_left(), 0.01))
         for fault in self._refused.values():
             raise LastingFault(f"{fault} It refuses one event however short, and takes others.")
+
+    def _send_the_rest(self, courier: Courier, spool: Spool) -> None:
+        """A success has time for few requests, so what each refusal shows is kept for the next callback."""
+        waiting = self._waiting()
+        aside = [entry for entry in waiting if is_set_aside(entry)]
+        urgent, rest = self._in_order([entry for entry in waiting if not is_set_aside(entry)])
+        self._send(courier, urgent)
+        for batch in _batches([[entry] for entry in rest], BATCH_EVENTS):
+            entries = [entry for [entry] in batch]
+            if not self._offer(courier, entries, insist=False):
+                aside += map(spool.set_aside, entries)
+        urgent, rest = self._in_order(sorted(aside))
+        self._send(courier, urgent)
+        # From one at a time, so that even the shortest callback gets some further.
+        count = 1
+        while rest:
+            [batch, *_] = _batches([[entry] for entry in rest[:count]], count)
+            if self._offer(courier, rest[: len(batch)]):
+                rest, count = rest[len(batch) :], min(count * PARTS_OF_A_REFUSED_BATCH, BATCH_EVENTS)
+            else:
+                count = 1
 
     def _waiting(self) -> list[Entry]:
         spooled = []
@@ -174,7 +192,7 @@ class Sending:
             self._paused_until = max(self._paused_until, time.monotonic() + self._spool.pause_left())
         return [entry for entry in (*spooled, *self._in_memory) if entry not in self._refused]
 
-    def _in_order(self, entries: list[Entry]) -> tuple[list[Group], list[Group]]:
+    def _in_order(self, entries: list[Entry]) -> tuple[list[Group], list[Entry]]:
         """What is urgent, and the rest."""
         read_until = self._after_a_part_of_the_time()
 
@@ -183,7 +201,7 @@ class Sending:
 
         urgent = urgent_groups(entries, subject_of, self._own)
         taken = {entry for group in urgent for entry in group}
-        return urgent, [[entry] for entry in entries if entry not in taken]
+        return urgent, [entry for entry in entries if entry not in taken]
 
     def _send(self, courier: Courier, groups: list[Group], most: int | None = None) -> None:
         for batch in _batches(groups, most or BATCH_EVENTS):
@@ -194,12 +212,12 @@ class Sending:
             alone = [[entry] for entry in sorted(entries, key=lambda entry: not can_wait(entry.type))]
             self._send(courier, batch if len(batch) > 1 else alone, _part_of(entries))
 
-    def _offer(self, courier: Courier, entries: list[Entry]) -> bool:
-        """False if they are refused together. A pause holds back what can wait, and nothing behind it."""
+    def _offer(self, courier: Courier, entries: list[Entry], insist: bool = True) -> bool:
+        """False if they are refused, unless it insists on a single one. A pause holds only what can wait."""
         is_bad_news = not all(can_wait(entry.type) for entry in entries)
         if is_bad_news or self._pause_left() <= 0:
             try:
-                return self._hand_over(courier, entries)
+                return self._hand_over(courier, entries, insist)
             except Busy as fault:
                 self._paused_until = time.monotonic() + fault.seconds
                 if self._spool:
@@ -210,17 +228,20 @@ class Sending:
         self._has_held_back = True
         return True
 
-    def _hand_over(self, courier: Courier, entries: list[Entry]) -> bool:
+    def _hand_over(self, courier: Courier, entries: list[Entry], insist: bool) -> bool:
         bodies = {entry: body for entry in entries if (body := self._read(entry))}
         if not bodies:
             return True
-        outcome = courier.hand_over(list(bodies.values()))
+        insist = insist and len(bodies) == 1
+        if insist:
+            [(entry, body)] = bodies.items()
+            outcome = courier.insist(body, needs_proof=not (is_set_aside(entry) and can_wait(entry.type)))
+        else:
+            outcome = courier.hand_over(list(bodies.values()))
         if isinstance(outcome, Fault):
-            if len(bodies) > 1:
-                return False
-            [entry] = bodies
-            self._refused[self._spool.set_aside(entry) if self._spool else entry] = outcome
-            return True
+            if insist:
+                self._refused[self._spool.set_aside(entry) if self._spool else entry] = outcome
+            return insist
         self._fault = None
         self.sent += outcome.accepted
         self._losses += outcome.losses

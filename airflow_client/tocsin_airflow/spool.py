@@ -109,7 +109,7 @@ class Spool:
         return self._subjects.get(entry)
 
     def set_aside(self, entry: Entry) -> Entry:
-        """Mark an event that is refused in every form, so that later callbacks try it last."""
+        """Mark an event that was refused while others pass, so that later callbacks try it last."""
         if not is_set_aside(entry):
             marked = entry._replace(name=entry.name.removesuffix(".json") + _REFUSED)
             with suppress(OSError):

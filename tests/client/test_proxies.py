@@ -92,6 +92,18 @@ def test_a_refused_failure_still_comes_no_sooner_than_its_retry_and_its_success(
     assert [each["type"] for each in ingest.events] == ["task.succeeded", "task.retrying", "task.failed"]
 
 
+def test_callbacks_with_time_for_four_requests_work_off_refused_successes(ingest):
+    guilty = [event("task.succeeded", f"guilty-{number}", labels={"query": SQL}) for number in range(3)]
+    leave(*guilty, *(event("task.succeeded", str(number)) for number in range(150)))
+    for _ in range(8):
+        ingest.mend()
+        ingest.requests.clear()
+        ingest.refuse(401, only=lambda _: len(ingest.requests) >= 4)
+        ingest.refuse(403, only=holds_sql)
+        main(["flush"])
+    assert (len(ingest.events), Spool.open().entries()) == (153, [])
+
+
 def test_an_event_that_is_refused_in_any_form_waits_whole_behind_the_rest(ingest, caplog):
     ingest.refuse(403, only=holds_sql)
     fail(SQL)
