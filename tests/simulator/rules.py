@@ -27,7 +27,7 @@ def random_rules(dags, random):
             **sometimes(0.4, "escalate", steps, steps[:1], steps[1:]),
             **sometimes(0.15, "hold_during", ["quiet"]),
             **sometimes(0.12, "after_failures", 2, 3),
-            **sometimes(0.6 if len(dags) > 5 else 0.1, "storm_limit", 1, 2, 3),
+            **sometimes(0.8 if len(dags) > 5 else 0.25, "storm_limit", 1, 1, 2, 3),
             **sometimes(0.15, "resolve", "rerun"),
             **sometimes(0.15, "group_by", ["dag"], ["cause", "team"], []),
             **sometimes(0.3, "flap_window", "0"),

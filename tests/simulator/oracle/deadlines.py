@@ -1,7 +1,5 @@
 """Each deadline that the work did not surely meet, as a failure like any other."""
 
-from collections import defaultdict
-
 from tests.simulator.model import HOUR, LATE, MINUTE, NEVER, START, Attempt, Instance
 from tests.simulator.oracle.failures import Failure, Recovery
 from tests.simulator.rules import DEADLINE_MINUTE
@@ -31,25 +29,25 @@ def misses_in(reports, expectation, end):
 
 def _completions(reports, task):
     """When some run's work may have been done, and by `run_at` when that of each scheduled run surely was."""
-    perhaps_done, done, succeeded, latest = [], {}, defaultdict(set), {}
-    for report in reports:
-        attempt, (_, run, name, index) = report.attempt, report.attempt.instance
-        if name == task and attempt.state == "succeeded" and attempt.run_type != "backfill":
-            succeeded[run].add(index)
-            is_counted = "map_count" in report.posted or index < 0
-            # Allowance: without a count, nobody can tell whether more indexes are to come.
-            if not is_counted or succeeded[run] >= set(attempt.indexes):
-                perhaps_done.append(report.at)
-        if name == task and attempt.ended_at >= latest.get((run, index), attempt).ended_at:
-            latest[run, index] = attempt
-            states = {each.state for (of, _), each in latest.items() if of == run}
-            is_whole = ("map_count" in report.posted or index < 0) and succeeded[run] >= set(attempt.indexes)
-            if is_whole and states == {"succeeded"} and attempt.run_type == "scheduled":
-                done.setdefault(attempt.run_at, report.at)
-        if not name and attempt.state != "started" and succeeded[run]:
-            perhaps_done += [report.at] if task and "failed_tasks" not in report.posted else []
-            if attempt.state == "succeeded" and attempt.run_type == "scheduled" and not attempt.failed_tasks:
-                states = {each.state for (of, _), each in latest.items() if of == run}
-                if states == {"succeeded"} and "failed_tasks" not in report.posted:
-                    done.setdefault(attempt.run_at, report.at)
+    perhaps_done, done = [], {}
+    for n, report in enumerate(reports):
+        attempt = report.attempt
+        of_run = [each for each in reports[: n + 1] if each.attempt.instance.run == attempt.instance.run]
+        of_work = [each for each in of_run if each.attempt.instance.task == task]
+        outcomes = [each.attempt for each in of_work if each.attempt.state != "started"]
+        successes = [each for each in outcomes if each.state == "succeeded"]
+        if not successes or attempt.run_type == "backfill":
+            continue
+        is_whole = {each.instance.index for each in successes} >= set(successes[-1].indexes)
+        is_counted = "map_count" in of_work[-1].posted or successes[-1].instance.index < 0
+        # Allowance: without a count, nobody can tell whether more indexes are to come.
+        if not is_counted or (is_whole and attempt in successes):
+            perhaps_done.append(report.at)
+        latest = {each.instance: each.state for each in sorted(outcomes, key=lambda each: each.ended_at)}
+        has_ended = any(
+            each.attempt.state == "succeeded" and not each.attempt.instance.task for each in of_run
+        )
+        is_sure = is_whole and (is_counted or has_ended) and set(latest.values()) == {"succeeded"}
+        if is_sure and attempt.run_type == "scheduled":
+            done.setdefault(attempt.run_at, report.at)
     return perhaps_done, done
