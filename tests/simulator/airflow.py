@@ -20,6 +20,23 @@ PRIVATE_ERRORS = (
 
 
 @dataclass(frozen=True)
+class Shape:
+    dags: int
+    most_tasks: int
+    hours: int
+    periods_in_minutes: tuple[int, ...]
+    failure_rates: tuple[float, ...]
+
+
+# By how often they come: an ordinary night, one of storms, and one that outlasts an acknowledgement.
+_SHAPES = {
+    Shape(3, 3, 5, (30, 60, 60, 120), (0.03, 0.15, 0.5)): 14,
+    Shape(9, 1, 2, (60, 120), (0.15, 0.8, 0.8)): 5,
+    Shape(2, 1, 30, (40, 60), (0.03, 0.15, 0.5)): 1,
+}
+
+
+@dataclass(frozen=True)
 class Task:
     name: str
     team: str
@@ -36,6 +53,7 @@ class Dag:
     period: timedelta
     tasks: tuple[Task, ...]
     failure_rate: float
+    killed_share: float
     usual_error: str
     ends_with_all_done: bool
 
@@ -65,12 +83,9 @@ class Airflow:
     def __init__(self, random):
         self._random = random
         self.attempts = []
-        # Mostly a few DAGs. At times enough for a storm, or long enough for an acknowledgement to lapse.
-        [(dags, most_tasks, hours, periods)] = random.choices(
-            [(3, 3, 5, (30, 60, 60, 120)), (9, 1, 3, (60, 120)), (2, 1, 30, (40, 60))], (14, 5, 1)
-        )
-        self.end = START + hours * HOUR
-        self.dags = [self._dag(f"dag{n}", most_tasks, random.choice(periods) * MINUTE) for n in range(dags)]
+        [self._shape] = random.choices(list(_SHAPES), _SHAPES.values())
+        self.end = START + self._shape.hours * HOUR
+        self.dags = [self._dag(f"dag{n}") for n in range(self._shape.dags)]
         self._outages = [self._outage() for _ in range(random.randint(0, 3))]
         for dag in self.dags:
             for run, start in self._runs(dag):
@@ -85,7 +100,7 @@ class Airflow:
     def _some_time(self):
         return START + self._between(SECOND, self.end - START)
 
-    def _dag(self, name, most_tasks, period):
+    def _dag(self, name):
         choice = self._random.choice
         team, severity = choice(TEAMS), choice((*SEVERITIES, "critical"))
         tasks = tuple(
@@ -96,11 +111,18 @@ class Airflow:
                 retries=choice((0, 0, 1, 2)),
                 mapped_from=choice((START, self._some_time())) if self._chance(0.25) else None,
             )
-            for task in ("load", "check", "send")[: self._random.randint(1, most_tasks)]
+            for task in ("load", "check", "send")[: self._random.randint(1, self._shape.most_tasks)]
         )
-        failure_rate = choice((0.03, 0.15, 0.5))
         return Dag(
-            name, team, severity, period, tasks, failure_rate, choice(PRIVATE_ERRORS), self._chance(0.2)
+            name,
+            team,
+            severity,
+            choice(self._shape.periods_in_minutes) * MINUTE,
+            tasks,
+            failure_rate=choice(self._shape.failure_rates),
+            killed_share=choice((0, 0.25, 0.8)),
+            usual_error=choice(PRIVATE_ERRORS),
+            ends_with_all_done=self._chance(0.2),
         )
 
     def _outage(self):
@@ -167,7 +189,7 @@ class Airflow:
             now = started_at + self._between(SECOND, self._random.choice((30 * SECOND, 6 * MINUTE)))
             outage = next((o for o in self._outages if o.start <= now < o.end and run.dag in o.dags), None)
             fails = outage or self._chance(run.dag.failure_rate)
-            killed = bool(fails) and not outage and self._chance(0.25)
+            killed = bool(fails) and not outage and self._chance(run.dag.killed_share)
             before = run.latest.get(instance)
             run.latest[instance] = attempt = self._record(
                 run,
@@ -183,7 +205,7 @@ class Airflow:
             )
             if attempt.state != "retrying":
                 break
-        return self._run_task(run, task, instance, now) if self._chance(0.1 if fails else 0.03) else now
+        return self._run_task(run, task, instance, now) if self._chance(0.1 if fails else 0.06) else now
 
     def _record(self, run, instance, owner, state, at, **details):
         of_run = run.type, run.due, run.started_at

@@ -7,9 +7,9 @@ _KINDS = ("acknowledge", "acknowledge", "snooze", "resolve", "acknowledge at the
 
 def actions_on(attempts, random):
     failures = [attempt for attempt in attempts if attempt.state == "failed"]
-    for failure in random.sample(failures, min(len(failures), random.choice((0, 2, 5, 10)))):
+    for failure in random.sample(failures, min(len(failures), random.choice((0, 3, 10, 25)))):
         kind = random.choice(_KINDS)
-        at = failure.ended_at + random.randint(5, random.choice((120, 900, 5_400))) * SECOND
+        at = failure.ended_at + random.randint(3, random.choice((30, 120, 900, 5_400))) * SECOND
         receivers = PAGERS if kind == "acknowledge at the pager" else CHATS + PAGERS
         lasts = random.choice((20, 60, 180)) * MINUTE if kind == "snooze" else None
         yield Action(at, kind, failure.instance, tuple(random.sample(receivers, len(receivers))), lasts)

@@ -46,7 +46,7 @@ def random_rules(dags, random):
     deadlines = [
         {"dag": dag.name, "cron": f"{DEADLINE_MINUTE} * * * *", **sometimes(0.5, "task", "load")}
         for dag in dags
-        if dag.period == HOUR and random.random() < 0.15
+        if dag.period == HOUR and random.random() < 0.2
     ]
     return {
         "routes": [*routes, route("rest", random.choice([["chat"], ["chat"], ["chat", "pager"]]))],
