@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from msgspec.structs import replace
 
-from tests.simulator.model import CHATS, LATE, NEVER, PAGERS, START, Instance
+from tests.simulator.model import CHATS, LATE, NEVER, PAGERS, START, Instance, Line
 from tests.simulator.receivers import Content
 from tocsin.config.loading import load_config
 from tocsin.core.decide import decide, load_rules, pass_time
@@ -99,8 +99,12 @@ class Tocsin:
             if failure and not failure.ending:
                 run = LATE if failure.kind.value == "late" else failure.run_id
                 instance = Instance(failure.dag_id, run, failure.task_id or "", failure.map_index)
-                failing[failure.incident_id].add(instance)
-                failing[self._incidents[failure.incident_id].storm_id].add(instance)
+                last = failure.attempts[-1] if failure.attempts else None
+                line = Line(
+                    instance, (last and last.try_number) or 0, last.error.type if last and last.error else ""
+                )
+                failing[failure.incident_id].add(line)
+                failing[self._incidents[failure.incident_id].storm_id].add(line)
         return failing
 
     def _send(self, at, receiver, incident, content):

@@ -31,6 +31,14 @@ class Instance(NamedTuple):
         return f"{self.dag}{self.task and '.'}{self.task}{index}@{self.run}"
 
 
+class Line(NamedTuple):
+    """One failure, as a message shows it."""
+
+    instance: Instance
+    try_number: int
+    error_type: str
+
+
 @dataclass(frozen=True, eq=False)
 class Attempt:
     """How one try of a task, or one start of a run, truly went."""
@@ -92,7 +100,7 @@ class Deed:
     kind: str
     receiver: str
     incident: int
-    saw: frozenset[Instance]
+    saw: frozenset[Line]
     until: datetime | None
 
 

@@ -55,7 +55,7 @@ def play(night, service=Tocsin):
                         step.kind,
                         message.receiver,
                         message.incident,
-                        message.failing_at(step.at),
+                        message.lines_at(step.at),
                         until,
                     )
                 )

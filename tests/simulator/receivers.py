@@ -2,8 +2,9 @@
 
 from dataclasses import dataclass, field, replace
 from datetime import datetime
+from functools import cached_property
 
-from tests.simulator.model import NEVER, PAGERS, Instance
+from tests.simulator.model import NEVER, PAGERS, Line
 
 
 @dataclass(frozen=True)
@@ -13,8 +14,12 @@ class Content:
     route: str
     kind: str
     severity: str
-    failing: frozenset[Instance]
-    flapping: bool = False
+    lines: frozenset[Line]
+    flapping: bool
+
+    @cached_property
+    def failing(self):
+        return frozenset(line.instance for line in self.lines)
 
 
 @dataclass(frozen=True)
@@ -51,6 +56,9 @@ class Message:
     def failing_at(self, time):
         view = self.view_at(time)
         return view.content.failing if view and view.state != "resolved" else frozenset()
+
+    def lines_at(self, time):
+        return self.view_at(time).content.lines if self.failing_at(time) else frozenset()
 
     def show(self, view):
         last = self.views[-1] if self.views else None

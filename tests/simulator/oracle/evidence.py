@@ -32,13 +32,20 @@ class Evidence:
         for message in self.messages:
             for instance in frozenset().union(*(view.content.failing for view in message.views)):
                 self._showing[instance].append(message)
-        self.seen = {deed: set(self.known(deed.saw, deed.at)) for deed in self.deeds}
+        self.seen = {deed: set(self.behind(deed.saw, deed.at)) for deed in self.deeds}
         """The failures that each deed was about."""
 
     def known(self, instances, time):
         return [
             each for instance in instances for each in self._of_instance[instance] if each.known_at <= time
         ]
+
+    def behind(self, lines, time):
+        """The failures that these lines show, and earlier ones of their instances."""
+        for line in lines:
+            known = self.known([line.instance], time)
+            shown = [each.attempt.ended_at for each in known if each.attempt.try_number == line.try_number]
+            yield from (each for each in known if each.attempt.ended_at <= max(shown, default=NEVER))
 
     def of_same_run(self, failure):
         """For a run's failure, those of its tasks. For a task's, those of the run itself."""

@@ -19,30 +19,34 @@ def paged_after_acknowledgement(evidence):
             continue
         where = f"incident {message.incident} at {message.receiver}"
         for view in message.views:
-            failures = evidence.known(view.content.failing, view.at) if view.woke else []
-            if failures and all(_is_acknowledged(evidence, each, view.at) for each in failures):
+            lines = view.content.lines if view.woke else ()
+            if lines and all(_is_acknowledged(evidence, line, view.at) for line in lines):
                 yield Finding(4, "paged for what is acknowledged", view.at, f"{where} has paged")
         for deed in evidence.deeds:
-            failing = message.failing_at(deed.at)
-            is_followed = deed.kind != "resolve" and failing and failing <= deed.saw
+            lines = message.lines_at(deed.at)
+            is_followed = deed.kind != "resolve" and lines and lines <= deed.saw
             if is_followed and message.view_at(deed.at).state == "open":
                 yield Finding(4, "rings on after an acknowledgement", deed.at, f"{where} is not acknowledged")
 
 
-def _is_acknowledged(evidence, failure, time):
+def _is_acknowledged(evidence, line, time):
     """The last word on it counts, unless something new has been learnt of it since."""
-    deeds = [deed for deed in evidence.deeds if deed.at < time and failure in evidence.seen[deed]]
+    deeds = [deed for deed in evidence.deeds if deed.at < time and line in deed.saw]
     if not deeds or deeds[-1].kind == "resolve":
         return False
     since = deeds[-1].at
     # Allowance: after both a snooze and an acknowledgement at different receivers, the snooze may still end.
     if time >= since + DAY or any(deed.until and since < deed.until <= time for deed in deeds):
         return False
-    more_severe = [
-        other
-        for other in evidence.of_same_run(failure)
-        if rank(other.attempt.severity) > rank(failure.attempt.severity)
-    ]
     return not any(
-        since < at <= time for at in (failure.described_at, *(each.known_at for each in more_severe))
+        since < at <= time
+        for failure in evidence.known([line.instance], time)
+        for at in _news(evidence, failure)
     )
+
+
+def _news(evidence, failure):
+    yield from (failure.known_at, failure.described_at)
+    for other in evidence.of_same_run(failure):
+        if rank(other.attempt.severity) > rank(failure.attempt.severity):
+            yield other.known_at

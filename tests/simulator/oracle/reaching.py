@@ -102,7 +102,7 @@ def _is_no_news(evidence, message, failure, duty, time):
     if not woken or rank(failure.attempt.severity) > max(rank(view.content.severity) for view in woken):
         return False
     rang = [until for view, until in earlier if message.is_page and view.state == "open"]
-    acted = [deed.at for deed in evidence.deeds if deed.at < time and deed.saw & message.failing_at(deed.at)]
+    acted = [deed.at for deed in evidence.deeds if deed.at < time and deed.saw & message.lines_at(deed.at)]
     pagers = [other for other in evidence.messages if other.is_page and other.incident == message.incident]
     paged = [view.at for other in pagers for view in other.views if view.woke and view.at < time]
     attention = max([woken[-1].at, *paged, *rang, *acted])

@@ -26,8 +26,8 @@ def left_open(evidence):
             if not view.content.failing and over < until:
                 yield Finding(3, "open with nothing failing", over, f"{where} is still open")
         for deed in evidence.deeds:
-            failing = message.failing_at(deed.at)
-            if deed.kind == "resolve" and failing and failing <= deed.saw:
+            lines = message.lines_at(deed.at)
+            if deed.kind == "resolve" and lines and lines <= deed.saw:
                 yield Finding(3, "open after a person resolved it", deed.at, f"{where} is still open")
 
 
