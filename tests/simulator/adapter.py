@@ -99,10 +99,8 @@ class Tocsin:
             if failure and not failure.ending:
                 run = LATE if failure.kind.value == "late" else failure.run_id
                 instance = Instance(failure.dag_id, run, failure.task_id or "", failure.map_index)
-                last = failure.attempts[-1] if failure.attempts else None
-                line = Line(
-                    instance, (last and last.try_number) or 0, last.error.type if last and last.error else ""
-                )
+                last = failure.attempts[-1]
+                line = Line(instance, last.try_number or 0, last.started_at)
                 failing[failure.incident_id].add(line)
                 failing[self._incidents[failure.incident_id].storm_id].add(line)
         return failing

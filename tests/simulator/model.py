@@ -36,7 +36,7 @@ class Line(NamedTuple):
 
     instance: Instance
     try_number: int
-    error_type: str
+    started_at: datetime | None
 
 
 @dataclass(frozen=True, eq=False)

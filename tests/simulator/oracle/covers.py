@@ -52,19 +52,20 @@ def _acknowledgements(evidence, failure, duty):
     about = evidence.deeds_about(failure)
     for deed in evidence.deeds:
         follows = deed.at < failure.known_at < deed.at + DAY and any(
-            _follows(evidence, failure, seen, duty, deed.at) for seen in evidence.seen[deed]
+            _follows(evidence, failure, seen, duty) for seen in evidence.seen[deed]
         )
         if deed.kind != "resolve" and (deed in about or follows):
             yield deed.at, deed.until or NEVER
 
 
-def _follows(evidence, failure, seen, duty, time):
-    """More of the same stays covered. Where there is a message of it, `reaching` asks if it is news."""
+def _follows(evidence, failure, seen, duty):
+    """More of the same stays covered. Where a message shows it, `reaching` asks whether it is news."""
+    shown = evidence.showing(failure.instance, duty.receiver)
     return (
-        evidence.duties[seen].get(duty.receiver) == duty
+        duty.receiver in evidence.duties[seen]
         and may_share_incident(duty.route, failure, seen)
         and rank(failure.attempt.severity) <= rank(seen.attempt.severity)
-        and (duty.after or not any(m.view_at(time) for m in evidence.showing(seen.instance, duty.receiver)))
+        and (duty.after or not any(failure.instance in each.failing_at(failure.known_at) for each in shown))
     )
 
 

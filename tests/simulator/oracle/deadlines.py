@@ -41,7 +41,9 @@ def _completions(reports, task):
         is_whole = {each.instance.index for each in successes} >= set(successes[-1].indexes)
         is_counted = "map_count" in of_work[-1].posted or successes[-1].instance.index < 0
         # Allowance: without a count, nobody can tell whether more indexes are to come.
-        if not is_counted or (is_whole and attempt in successes):
+        run_says_so = attempt.state == "succeeded" and not attempt.instance.task
+        run_says_so &= all(each.instance.task != task for each in attempt.failed_tasks)
+        if not is_counted or run_says_so or (is_whole and attempt in successes):
             perhaps_done.append(report.at)
         latest = {each.instance: each.state for each in sorted(outcomes, key=lambda each: each.ended_at)}
         has_ended = any(

@@ -56,6 +56,10 @@ class Evidence:
         """The messages that have ever shown it."""
         return [message for message in self._showing[instance] if receiver in (None, message.receiver)]
 
+    def wakings(self, receiver, time):
+        views = (view for message in self.messages if message.receiver == receiver for view in message.views)
+        return [view for view in views if view.woke and view.at <= time]
+
     def deeds_about(self, failure):
         """Who sees a task's failure may also have read that its run has failed."""
         tasks = [] if failure.instance.task else self.of_same_run(failure)

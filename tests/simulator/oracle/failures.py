@@ -69,6 +69,15 @@ def _failure(failed, naming, of_task, by_task):
             (reruns if is_rerun else later_runs).append(
                 Recovery(max(known_at, by_time.may, by_index.may), max(known_at, by_time.must, by_index.must))
             )
+    # Allowance: a run that was made anew names a failed try as it would one that was never cleared.
+    before = [attempt for attempt, report in own if report.at < known_at]
+    last = max(before, key=lambda attempt: attempt.ended_at, default=None)
+    if (
+        naming[0].attempt is not failed
+        and last
+        and (last.state, last.try_number) == ("failed", failed.try_number)
+    ):
+        reruns.append(Recovery(may=known_at))
     return Failure(
         failed,
         known_at,
@@ -119,11 +128,12 @@ def _index(failed, report, of_task, run_ends):
         return Recovery(report.at, report.at)
     run = success.instance.run
     ends = [end for end in run_ends if end.attempt.instance.run == run]
-    ended_at = min((end.at for end in ends if end.attempt.ended_at > success.ended_at), default=NEVER)
     is_counted = "map_count" in report.posted or success.instance.index < 0
     if index in success.indexes:
         # Allowance: without a count, an index that is silent when its run has ended may be gone.
         may_be_gone = not is_counted and index >= 0 and run != failed.instance.run
         return Recovery(may=min((end.at for end in ends), default=NEVER)) if may_be_gone else Recovery()
     only_succeeded = all(each.state == "succeeded" for each, _ in of_task if each.instance.run == run)
+    clear_ends = [end for end in ends if is_counted or end.attempt.state == "succeeded"]
+    ended_at = min((end.at for end in clear_ends if end.attempt.ended_at > success.ended_at), default=NEVER)
     return Recovery(report.at, ended_at if only_succeeded else NEVER)

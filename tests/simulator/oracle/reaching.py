@@ -8,6 +8,7 @@ from tests.simulator.oracle.finding import Finding
 from tests.simulator.oracle.routing import may_share_incident
 
 GROUP_WINDOW = HOUR
+STORM_WINDOW = 5 * MINUTE
 LONGEST_STORM = HOUR + MINUTE
 
 
@@ -35,7 +36,7 @@ def _check(evidence, failure, duty):
             due = first_uncovered(covered, deed.until, timedelta())
             for message in messages:
                 is_of_route = message.views[0].content.route == duty.route["name"]
-                if due < over and is_of_route and _sleeps(message, failure, deed.at, due):
+                if due < over and is_of_route and _sleeps(message, failure, deed, due):
                     text = f"{failure.instance} has not reached {duty.receiver} again"
                     yield Finding(1, "silent after a snooze", due, text)
 
@@ -67,17 +68,20 @@ def _is_spoken_for(evidence, failure, duty):
 
 def _waits_in_storm(evidence, failure, duty, due):
     """A storm's members wait for its summary, unless they are more severe or someone has acted on it."""
-    for message in evidence.showing(failure.instance, None if duty.after else duty.receiver):
-        if message.views[0].content.kind != "storm":
-            continue
-        if duty.after:
-            return True
-        woken = [view for view in message.views if view.woke and view.at <= due]
-        if woken and failure.instance in message.failing_at(due):
+    showing = evidence.showing(failure.instance, None if duty.after else duty.receiver)
+    storms = [message for message in showing if message.views[0].content.kind == "storm"]
+    if duty.after:
+        return bool(storms)
+    for storm in storms:
+        if failure.instance in storm.failing_at(due):
+            woke_at = max(view.at for view in storm.views if view.woke and view.at <= due)
             acted = any(
-                deed.incident == message.incident and woken[-1].at < deed.at < due for deed in evidence.deeds
+                deed.incident == storm.incident and woke_at < deed.at < due for deed in evidence.deeds
             )
-            if not acted and rank(failure.attempt.severity) <= max(rank(v.content.severity) for v in woken):
+            woken = evidence.wakings(duty.receiver, due)
+            if not acted and _is_no_worse(
+                failure, [v for v in woken if v.at >= storm.views[0].at - STORM_WINDOW]
+            ):
                 return True
     return False
 
@@ -98,15 +102,15 @@ def _conveys(evidence, message, failure, duty, due):
 def _is_no_news(evidence, message, failure, duty, time):
     """Whether this message has lately had someone's attention for the like of it."""
     earlier = [(view, until) for view, until in message.spans() if view.at < time]
-    woken = [view for view, _ in earlier if view.woke]
-    if not woken or rank(failure.attempt.severity) > max(rank(view.content.severity) for view in woken):
+    shown = frozenset().union(*(view.content.failing for view, _ in earlier))
+    woken = [view for view in evidence.wakings(duty.receiver, time) if view.content.failing & shown]
+    if not _is_no_worse(failure, woken):
         return False
-    rang = [until for view, until in earlier if message.is_page and view.state == "open"]
-    acted = [deed.at for deed in evidence.deeds if deed.at < time and deed.saw & message.lines_at(deed.at)]
     pagers = [other for other in evidence.messages if other.is_page and other.incident == message.incident]
     paged = [view.at for other in pagers for view in other.views if view.woke and view.at < time]
-    attention = max([woken[-1].at, *paged, *rang, *acted])
-    shown = frozenset().union(*(view.content.failing for view, _ in earlier))
+    rang = [until for view, until in earlier if message.is_page and view.state == "open"]
+    acted = [deed.at for deed in evidence.deeds if deed.at < time and deed.saw & message.lines_at(deed.at)]
+    attention = max([*(view.at for view in woken), *paged, *rang, *acted])
     company = [other for other in evidence.known(shown, time) if other is not failure]
     of_task = [other for other in company if other.instance[::2] == failure.instance[::2]]
     of_run = set(company) & set(evidence.of_same_run(failure))
@@ -117,16 +121,20 @@ def _is_no_news(evidence, message, failure, duty, time):
     return bool(of_task) and not acted and _has_many_causes(evidence, failure, time)
 
 
+def _is_no_worse(failure, views):
+    return any(rank(failure.attempt.severity) <= rank(view.content.severity) for view in views)
+
+
 def _has_many_causes(evidence, failure, time):
     """A task opens two incidents at most, and its further causes go to the second."""
     of_task = [each for each in evidence.failures if each.instance[::2] == failure.instance[::2]]
     return sum(each.known_at < time for each in of_task if each is not failure) >= 2
 
 
-def _sleeps(message, failure, since, until):
-    """Whether it was put to sleep, and has not woken anyone since."""
+def _sleeps(message, failure, snooze, until):
+    """Whether the snooze put it to sleep, and it has not woken anyone since."""
     return (
-        failure.instance in message.failing_at(since) & message.failing_at(until)
-        and message.view_at(since).state == "acknowledged"
-        and not any(view.woke and since < view.at <= until for view in message.views)
+        failure.instance in message.failing_at(snooze.at) & message.failing_at(until)
+        and message.lines_at(snooze.at) <= snooze.saw
+        and not any(view.woke and snooze.at < view.at <= until for view in message.views)
     )

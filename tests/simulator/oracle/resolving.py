@@ -27,7 +27,7 @@ def left_open(evidence):
                 yield Finding(3, "open with nothing failing", over, f"{where} is still open")
         for deed in evidence.deeds:
             lines = message.lines_at(deed.at)
-            if deed.kind == "resolve" and lines and lines <= deed.saw:
+            if deed.kind == "resolve" and lines and lines <= deed.saw and message.views[0].at < deed.at:
                 yield Finding(3, "open after a person resolved it", deed.at, f"{where} is still open")
 
 
@@ -41,8 +41,9 @@ def _must_end(evidence, failure, view):
 def resolved_early(evidence):
     for message in evidence.messages:
         for before, view in pairwise(message.views):
-            gone = before.content.failing - message.failing_at(view.at) if before.state != "resolved" else ()
-            for failure in evidence.known(sorted(gone), before.at):
+            left = message.failing_at(view.at)
+            gone = [line for line in message.lines_at(before.at) if line.instance not in left]
+            for failure in evidence.behind(sorted(gone, key=str), before.at):
                 duty = evidence.duties[failure].get(message.receiver)
                 if duty and not _may_leave(evidence, failure, duty, view):
                     text = f"incident {message.incident} at {message.receiver} has dropped {failure.instance}"
