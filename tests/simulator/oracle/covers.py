@@ -77,6 +77,8 @@ def _is_too_few(evidence, failure, route):
     streak, latest_success = {}, None
     for report in evidence.reports:
         attempt = report.attempt
+        if attempt.state == "failed" and not _is_in_line(attempt):
+            continue
         if report.at <= failure.known_at and (attempt.instance.dag, *attempt.instance[2:]) == (
             dag,
             task,
@@ -94,3 +96,7 @@ def _is_too_few(evidence, failure, route):
         and (task or not evidence.of_same_run(each))
     }
     return len(counted) < needed or failure.instance not in counted
+
+
+def _is_in_line(attempt):
+    return attempt.run_type != "backfill" and attempt.run_at <= attempt.ended_at

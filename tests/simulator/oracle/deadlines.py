@@ -41,15 +41,16 @@ def _completions(reports, task):
         is_whole = {each.instance.index for each in successes} >= set(successes[-1].indexes)
         is_counted = "map_count" in of_work[-1].posted or successes[-1].instance.index < 0
         # Allowance: without a count, nobody can tell whether more indexes are to come.
-        run_says_so = attempt.state == "succeeded" and not attempt.instance.task
-        run_says_so &= all(each.instance.task != task for each in attempt.failed_tasks)
-        if not is_counted or run_says_so or (is_whole and attempt in successes):
+        ends = [
+            each.attempt
+            for each in of_run
+            if each.attempt.state == "succeeded" and not each.attempt.instance.task
+        ]
+        run_says_so = any(all(each.instance.task != task for each in end.failed_tasks) for end in ends)
+        if not is_counted or ((is_whole or run_says_so) and attempt in (*successes, *ends)):
             perhaps_done.append(report.at)
         latest = {each.instance: each.state for each in sorted(outcomes, key=lambda each: each.ended_at)}
-        has_ended = any(
-            each.attempt.state == "succeeded" and not each.attempt.instance.task for each in of_run
-        )
-        is_sure = is_whole and (is_counted or has_ended) and set(latest.values()) == {"succeeded"}
+        is_sure = is_whole and (is_counted or ends) and set(latest.values()) == {"succeeded"}
         if is_sure and attempt.run_type == "scheduled":
             done.setdefault(attempt.run_at, report.at)
     return perhaps_done, done

@@ -82,11 +82,21 @@ def _failure(failed, naming, of_task, by_task):
         failed,
         known_at,
         described_at=next((report.at for report in naming if report.attempt is failed), known_at),
-        superseded_at=min((r.at for attempt, r in own if attempt.ended_at > failed.ended_at), default=NEVER),
+        superseded_at=_superseded_at(failed, by_task),
         causes=frozenset(each if each in SHARED_ERRORS else (failed.instance.dag, each) for each in errors),
         by_rerun=_first(reruns),
         by_any_run=_first(reruns + later_runs),
     )
+
+
+def _superseded_at(failed, by_task):
+    def is_later(attempt):
+        if failed.instance.task:
+            return attempt.instance == failed.instance and attempt.ended_at > failed.ended_at
+        return attempt.instance.run == failed.instance.run and attempt.run_started_at > failed.run_started_at
+
+    of_dag = (each for (dag, _), known in by_task.items() if dag == failed.instance.dag for each in known)
+    return min((report.at for attempt, report in of_dag if is_later(attempt)), default=NEVER)
 
 
 def _first(recoveries):
@@ -133,7 +143,9 @@ def _index(failed, report, of_task, run_ends):
         # Allowance: without a count, an index that is silent when its run has ended may be gone.
         may_be_gone = not is_counted and index >= 0 and run != failed.instance.run
         return Recovery(may=min((end.at for end in ends), default=NEVER)) if may_be_gone else Recovery()
-    only_succeeded = all(each.state == "succeeded" for each, _ in of_task if each.instance.run == run)
+    of_run = [(each, of) for each, of in of_task if each.instance.run == run]
+    only_succeeded = all(each.state == "succeeded" for each, _ in of_run)
+    only_succeeded &= {each.instance.index for each, _ in of_run} >= set(success.indexes)
     clear_ends = [end for end in ends if is_counted or end.attempt.state == "succeeded"]
     ended_at = min((end.at for end in clear_ends if end.attempt.ended_at > success.ended_at), default=NEVER)
-    return Recovery(report.at, ended_at if only_succeeded else NEVER)
+    return Recovery(report.at, max(ended_at, of_run[-1][1].at) if only_succeeded else NEVER)

@@ -104,12 +104,12 @@ def _is_no_news(evidence, message, failure, duty, time):
     earlier = [(view, until) for view, until in message.spans() if view.at < time]
     shown = frozenset().union(*(view.content.failing for view, _ in earlier))
     woken = [view for view in evidence.wakings(duty.receiver, time) if view.content.failing & shown]
-    if not _is_no_worse(failure, woken):
+    acted = [deed.at for deed in evidence.deeds if deed.at < time and deed.saw & message.lines_at(deed.at)]
+    if not _is_no_worse(failure, [*woken, *map(message.view_at, acted)]):
         return False
     pagers = [other for other in evidence.messages if other.is_page and other.incident == message.incident]
     paged = [view.at for other in pagers for view in other.views if view.woke and view.at < time]
     rang = [until for view, until in earlier if message.is_page and view.state == "open"]
-    acted = [deed.at for deed in evidence.deeds if deed.at < time and deed.saw & message.lines_at(deed.at)]
     attention = max([*(view.at for view in woken), *paged, *rang, *acted])
     company = [other for other in evidence.known(shown, time) if other is not failure]
     of_task = [other for other in company if other.instance[::2] == failure.instance[::2]]
@@ -118,7 +118,8 @@ def _is_no_news(evidence, message, failure, duty, time):
         return False
     if any(may_share_incident(duty.route, failure, other) for other in company):
         return True
-    return bool(of_task) and not acted and _has_many_causes(evidence, failure, time)
+    is_acknowledged = acted and message.view_at(time).state == "acknowledged"
+    return bool(of_task) and not is_acknowledged and _has_many_causes(evidence, failure, time)
 
 
 def _is_no_worse(failure, views):
