@@ -65,7 +65,7 @@ def _failure(failed, naming, of_task, by_task):
             by_time = (
                 _rerun(failed, known_at, clocks, report) if is_rerun else _later_run(failed, clocks, report)
             )
-            by_index = _index(failed, report, of_task, run_ends)
+            by_index = _index(failed, known_at, report, of_task, run_ends)
             (reruns if is_rerun else later_runs).append(
                 Recovery(max(known_at, by_time.may, by_index.may), max(known_at, by_time.must, by_index.must))
             )
@@ -131,7 +131,7 @@ def _later_run(failed, clocks, report):
     return Recovery(report.at if may else NEVER, report.at if must else NEVER)
 
 
-def _index(failed, report, of_task, run_ends):
+def _index(failed, known_at, report, of_task, run_ends):
     """When a success speaks for the failure's map index: it is that index, or the task no longer has it."""
     success, index = report.attempt, failed.instance.index
     if success.instance.index == index:
@@ -146,6 +146,8 @@ def _index(failed, report, of_task, run_ends):
     of_run = [(each, of) for each, of in of_task if each.instance.run == run]
     only_succeeded = all(each.state == "succeeded" for each, _ in of_run)
     only_succeeded &= {each.instance.index for each, _ in of_run} >= set(success.indexes)
-    clear_ends = [end for end in ends if is_counted or end.attempt.state == "succeeded"]
+    clear_ends = [
+        end for end in ends if is_counted or (end.attempt.state == "succeeded" and end.at > known_at)
+    ]
     ended_at = min((end.at for end in clear_ends if end.attempt.ended_at > success.ended_at), default=NEVER)
     return Recovery(report.at, max(ended_at, of_run[-1][1].at) if only_succeeded else NEVER)

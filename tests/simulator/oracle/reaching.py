@@ -15,8 +15,7 @@ LONGEST_STORM = HOUR + MINUTE
 def unheard(evidence):
     for failure in evidence.failures:
         for duty in evidence.duties[failure].values():
-            if not _is_spoken_for(evidence, failure, duty):
-                yield from _check(evidence, failure, duty)
+            yield from _check(evidence, failure, duty)
 
 
 def _check(evidence, failure, duty):
@@ -26,6 +25,8 @@ def _check(evidence, failure, duty):
     due = first_uncovered(covered, failure.known_at, duty.after)
     if _waits_in_storm(evidence, failure, duty, due):
         due = first_uncovered(covered, due + LONGEST_STORM, duty.after)
+    if _is_spoken_for(evidence, failure, duty, due):
+        return
     if due < over and not any(_conveys(evidence, message, failure, duty, due) for message in messages):
         shown = any(failure.instance in message.failing_at(due) for message in messages)
         kind = "not escalated" if duty.after else "shown, but woke nobody" if shown else "never shown"
@@ -41,7 +42,7 @@ def _check(evidence, failure, duty):
                     yield Finding(1, "silent after a snooze", due, text)
 
 
-def _is_spoken_for(evidence, failure, duty):
+def _is_spoken_for(evidence, failure, duty, due):
     """A run's failure adds nothing where one of its tasks stands for it, or all that failed it are over."""
     if failure.instance.task:
         return False
@@ -54,7 +55,6 @@ def _is_spoken_for(evidence, failure, duty):
         for task in tasks
     ):
         return True
-    due = first_uncovered(covers(evidence, failure, duty), failure.known_at, duty.after)
     if any(failure.known_at < task.known_at <= due for task in tasks):
         return True
     known = {task.attempt: task for task in evidence.of_same_run(failure) if task.known_at <= due}
