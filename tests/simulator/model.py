@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
+from functools import cached_property
 from typing import NamedTuple
 
 SECOND, MINUTE, HOUR, DAY = (timedelta(seconds=seconds) for seconds in (1, 60, 3_600, 86_400))
@@ -62,6 +63,10 @@ class Attempt:
     failed_tasks: tuple["Attempt", ...] = ()
     """Of a run's end."""
 
+    @property
+    def is_dated_ahead(self):
+        return self.run_at > self.ended_at
+
 
 @dataclass(frozen=True, eq=False)
 class Report:
@@ -75,6 +80,11 @@ class Report:
         return self.attempt, *(self.attempt.failed_tasks if "failed_tasks" in self.posted else ())
 
     @property
+    def is_counted(self):
+        """Whether it says which map indexes its task has."""
+        return "map_count" in self.posted or self.attempt.instance.index < 0
+
+    @cached_property
     def clock(self):
         """When it seems to have happened."""
         return min(self.at, datetime.fromisoformat(self.posted["at"]))

@@ -71,32 +71,25 @@ def _follows(evidence, failure, seen, duty):
 
 def _is_too_few(evidence, failure, route):
     """Allowance: reports out of order blur what "in a row" is, so only an unbroken streak surely counts."""
-    needed, (dag, run, task, index) = route.get("after_failures", 1), failure.instance
-    if needed == 1 or run == LATE:
+    needed, instance = route.get("after_failures", 1), failure.instance
+    if needed == 1 or instance.run == LATE:
         return False
-    streak, latest_success = {}, None
+    streak, successes = set(), []
     for report in evidence.reports:
         attempt = report.attempt
-        if attempt.state == "failed" and not _is_in_line(attempt):
+        if report.at > failure.known_at or attempt.instance._replace(run=instance.run) != instance:
             continue
-        if report.at <= failure.known_at and (attempt.instance.dag, *attempt.instance[2:]) == (
-            dag,
-            task,
-            index,
-        ):
-            if attempt.state == "succeeded":
-                streak, latest_success = {}, max(attempt.run_at, latest_success or attempt.run_at)
-            elif attempt.state == "failed" and (not latest_success or attempt.run_at > latest_success):
-                streak[attempt.instance] = attempt
+        is_in_line = attempt.run_type != "backfill" and not attempt.is_dated_ahead
+        if attempt.state == "succeeded":
+            streak.clear()
+            successes.append(attempt)
+        elif attempt.state == "failed" and is_in_line and all(attempt.run_at > s.run_at for s in successes):
+            streak.add(attempt.instance)
     counted = {
         each.instance
         for each in evidence.known(streak, failure.known_at)
         if each.superseded_at > failure.known_at
         and any(duty.route is route for duty in evidence.duties[each].values())
-        and (task or not evidence.of_same_run(each))
+        and (instance.task or not evidence.of_same_run(each))
     }
-    return len(counted) < needed or failure.instance not in counted
-
-
-def _is_in_line(attempt):
-    return attempt.run_type != "backfill" and attempt.run_at <= attempt.ended_at
+    return len(counted) < needed or instance not in counted

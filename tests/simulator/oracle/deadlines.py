@@ -1,7 +1,10 @@
 """Each deadline that the work did not surely meet, as a failure like any other."""
 
+from collections import defaultdict
+
 from tests.simulator.model import HOUR, LATE, MINUTE, NEVER, START, Attempt, Instance
-from tests.simulator.oracle.failures import Failure, Recovery
+from tests.simulator.oracle.failures import Failure
+from tests.simulator.oracle.recoveries import Recovery
 from tests.simulator.rules import DEADLINE_MINUTE
 
 
@@ -29,28 +32,25 @@ def misses_in(reports, expectation, end):
 
 def _completions(reports, task):
     """When some run's work may have been done, and by `run_at` when that of each scheduled run surely was."""
-    perhaps_done, done = [], {}
-    for n, report in enumerate(reports):
-        attempt = report.attempt
-        of_run = [each for each in reports[: n + 1] if each.attempt.instance.run == attempt.instance.run]
-        of_work = [each for each in of_run if each.attempt.instance.task == task]
-        outcomes = [each.attempt for each in of_work if each.attempt.state != "started"]
-        successes = [each for each in outcomes if each.state == "succeeded"]
+    perhaps_done, done, by_run = [], {}, defaultdict(list)
+    for report in reports:
+        attempt, so_far = report.attempt, by_run[report.attempt.instance.run]
+        so_far.append(attempt)
+        work = [each for each in so_far if each.instance.task == task and each.state != "started"]
+        successes = [each for each in work if each.state == "succeeded"]
         if not successes or attempt.run_type == "backfill":
             continue
+        run_successes = [each for each in so_far if each.state == "succeeded" and not each.instance.task]
         is_whole = {each.instance.index for each in successes} >= set(successes[-1].indexes)
-        is_counted = "map_count" in of_work[-1].posted or successes[-1].instance.index < 0
+        is_counted = next(each.is_counted for each in reports if each.attempt is successes[-1])
+        run_says_so = any(
+            all(each.instance.task != task for each in end.failed_tasks) for end in run_successes
+        )
         # Allowance: without a count, nobody can tell whether more indexes are to come.
-        ends = [
-            each.attempt
-            for each in of_run
-            if each.attempt.state == "succeeded" and not each.attempt.instance.task
-        ]
-        run_says_so = any(all(each.instance.task != task for each in end.failed_tasks) for end in ends)
-        if not is_counted or ((is_whole or run_says_so) and attempt in (*successes, *ends)):
+        if not is_counted or ((is_whole or run_says_so) and attempt in successes + run_successes):
             perhaps_done.append(report.at)
-        latest = {each.instance: each.state for each in sorted(outcomes, key=lambda each: each.ended_at)}
-        is_sure = is_whole and (is_counted or ends) and set(latest.values()) == {"succeeded"}
+        latest = {each.instance: each.state for each in sorted(work, key=lambda each: each.ended_at)}
+        is_sure = is_whole and (is_counted or run_successes) and set(latest.values()) == {"succeeded"}
         if is_sure and attempt.run_type == "scheduled":
             done.setdefault(attempt.run_at, report.at)
     return perhaps_done, done

@@ -69,9 +69,9 @@ class Evidence:
             if failure.known_at <= deed.at and not self.seen[deed].isdisjoint([failure, *tasks])
         ]
 
+    def resolved_at(self, failure):
+        return min((deed.at for deed in self.deeds_about(failure) if deed.kind == "resolve"), default=NEVER)
+
     def may_end(self, failure, route):
         """From when it need no longer be shown."""
-        by_hand = min(
-            (deed.at for deed in self.deeds_about(failure) if deed.kind == "resolve"), default=NEVER
-        )
-        return min(by_hand, failure.recovery(route).may)
+        return min(self.resolved_at(failure), failure.recovery(route).may)
