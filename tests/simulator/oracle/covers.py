@@ -12,9 +12,8 @@ def covers(evidence, failure, duty):
         *(window_times(evidence.rules) if "hold_during" in duty.route else ()),
         *inhibitions(evidence, failure),
         *_acknowledgements(evidence, failure, duty),
+        (_too_few_from(evidence, failure, duty.route), NEVER),
     ]
-    if _is_too_few(evidence, failure, duty.route):
-        found.append((failure.known_at, NEVER))
     return sorted(found)
 
 
@@ -69,16 +68,16 @@ def _follows(evidence, failure, seen, duty):
     )
 
 
-def _is_too_few(evidence, failure, route):
+def _too_few_from(evidence, failure, route):
     """Allowance: reports out of order blur what "in a row" is, so only an unbroken streak surely counts."""
     needed, instance = route.get("after_failures", 1), failure.instance
     if needed == 1 or instance.run == LATE:
-        return False
+        return NEVER
+    alike = [
+        each for each in evidence.reports if each.attempt.instance._replace(run=instance.run) == instance
+    ]
     streak, successes = set(), []
-    for report in evidence.reports:
-        attempt = report.attempt
-        if report.at > failure.known_at or attempt.instance._replace(run=instance.run) != instance:
-            continue
+    for attempt in (report.attempt for report in alike if report.at <= failure.known_at):
         is_in_line = attempt.run_type != "backfill" and not attempt.is_dated_ahead
         if attempt.state == "succeeded":
             streak.clear()
@@ -92,4 +91,7 @@ def _is_too_few(evidence, failure, route):
         and any(duty.route is route for duty in evidence.duties[each].values())
         and (instance.task or not evidence.of_same_run(each))
     }
-    return len(counted) < needed or instance not in counted
+    if len(counted) < needed or instance not in counted:
+        return failure.known_at
+    later = (each.at for each in alike if each.at > failure.known_at and each.attempt.state == "succeeded")
+    return next(later, NEVER)

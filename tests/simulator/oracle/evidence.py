@@ -41,11 +41,12 @@ class Evidence:
         ]
 
     def behind(self, lines, time):
-        """The failures that these lines show, and earlier ones of their instances."""
+        """The failures that these lines show, and those of their instances that ended or arrived before."""
         for line in lines:
             known = self.known([line.instance], time)
-            shown = [each.attempt.ended_at for each in known if each.attempt.try_number == line.try_number]
-            yield from (each for each in known if each.attempt.ended_at <= max(shown, default=NEVER))
+            for shown in [each for each in known if each.attempt.try_number == line.try_number]:
+                yield from (each for each in known if each.attempt.ended_at <= shown.attempt.ended_at)
+                yield from (each for each in known if each.known_at < shown.known_at)
 
     def of_same_run(self, failure):
         """For a run's failure, those of its tasks. For a task's, those of the run itself."""
@@ -55,10 +56,6 @@ class Evidence:
     def showing(self, instance, receiver=None):
         """The messages that have ever shown it."""
         return [message for message in self._showing[instance] if receiver in (None, message.receiver)]
-
-    def wakings(self, receiver, time):
-        views = (view for message in self.messages if message.receiver == receiver for view in message.views)
-        return [view for view in views if view.woke and view.at <= time]
 
     def deeds_about(self, failure):
         """Who sees a task's failure may also have read that its run has failed."""

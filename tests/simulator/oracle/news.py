@@ -11,7 +11,8 @@ def is_no_news(evidence, message, failure, duty, time):
     """Whether this message has lately had someone's attention for the like of it."""
     shown = frozenset().union(*(view.content.failing for view in message.views if view.at < time))
     company = [other for other in evidence.known(shown, time) if other is not failure]
-    woken = [view for view in evidence.wakings(duty.receiver, time) if view.content.failing & shown]
+    twins = {twin for instance in shown for twin in evidence.showing(instance, duty.receiver)}
+    woken = [view for twin in twins for view in twin.views if view.woke and view.at <= time]
     acted = [deed.at for deed in evidence.deeds if deed.at < time and deed.saw & message.lines_at(deed.at)]
     if not _is_no_worse(failure, [*woken, *map(message.view_at, acted)]):
         return False
@@ -50,7 +51,10 @@ def waits_in_storm(evidence, failure, duty, time):
             woke_at = max(view.at for view in storm.views if view.woke and view.at <= time)
             deeds = [deed for deed in evidence.deeds if woke_at < deed.at < time]
             began = storm.views[0].at - STORM_WINDOW
-            woken = [view for view in evidence.wakings(duty.receiver, time) if view.at >= began]
+            views = (
+                view for each in evidence.messages if each.receiver == duty.receiver for view in each.views
+            )
+            woken = [view for view in views if view.woke and began <= view.at <= time]
             if _is_no_worse(failure, woken) and all(deed.incident != storm.incident for deed in deeds):
                 return True
     return False
@@ -62,12 +66,22 @@ def is_spoken_for(evidence, failure, duty, time):
         return False
     tasks = {task.attempt: task for task in evidence.of_same_run(failure) if task.known_at <= time}
     for task in tasks.values():
-        ended_at = min(task.recovery(duty.route).must, evidence.resolved_at(task))
-        if duty.receiver in evidence.duties[task] and max(ended_at, task.known_at) > failure.known_at:
+        if duty.receiver in evidence.duties[task] and _stands_for(evidence, task, failure, duty):
             return True
     culprits = () if failure.attempt.timed_out else failure.attempt.failed_tasks
     are_over = [each in tasks and evidence.may_end(tasks[each], duty.route) <= time for each in culprits]
     return bool(are_over) and all(are_over)
+
+
+def _stands_for(evidence, task, run, duty):
+    if task.known_at > run.known_at:
+        return True
+    if task.recovery(duty.route).must <= run.known_at:
+        return False
+    # Who resolves a task's failure when its run has already failed has dealt with both.
+    since = run.known_at if run.attempt.timed_out else run.attempt.ended_at
+    is_shown = any(task.instance in each.failing_at(run.known_at) for each in evidence.showing(task.instance))
+    return is_shown or evidence.resolved_at(task) > since
 
 
 def _is_no_worse(failure, views):

@@ -5,6 +5,7 @@ from itertools import pairwise
 from tests.simulator.model import HOUR, LATE
 from tests.simulator.oracle.covers import inhibitions
 from tests.simulator.oracle.finding import Finding
+from tests.simulator.oracle.routing import routes_of
 
 FLAP_WINDOW = 4 * HOUR
 
@@ -34,7 +35,7 @@ def left_open(evidence):
 def _must_end(evidence, failure, view):
     routes = [evidence.routes[view.content.route]]
     if any(inhibitions(evidence, failure)):  # It may be in its source's incident, and go by its own routes.
-        routes += [duty.route for duty in evidence.duties[failure].values()]
+        routes += routes_of(evidence.rules, failure.attempt, failure.known_at)
     return max(failure.recovery(route).must for route in routes)
 
 
