@@ -50,12 +50,13 @@ def _at_commit(options):
 
 def _explain(seed):
     night = night_of(seed)
-    kinds = dict.fromkeys(finding.kind for finding in judge(play(night)))
-    print(f"Seed {seed}: {len(night.steps)} steps, {len(kinds)} kinds of finding.")
-    for kind in kinds:
-        record = play(shrink(night, kind))
-        print(f"\n{timeline(record, next(finding for finding in judge(record) if finding.kind == kind))}")
-    return bool(kinds)
+    firsts = {}
+    for finding in judge(play(night)):
+        firsts.setdefault(finding.kind, finding)
+    print(f"Seed {seed}: {len(night.steps)} steps. Kinds of finding: {len(firsts)}.")
+    for finding in firsts.values():
+        print(f"\n{timeline(*shrink(night, finding))}")
+    return bool(firsts)
 
 
 def _survey(first, nights):

@@ -7,9 +7,12 @@ from tests.simulator.night import play
 from tests.simulator.oracle import judge
 
 
-def shrink(night, kind, service=Tocsin):
+def shrink(night, finding, service=Tocsin):
+    """Gives the record of the smaller night, and the finding as it reads there."""
+
     def still_shows(smaller):
-        return any(finding.kind == kind for finding in judge(play(smaller, service)))
+        found = judge(play(smaller, service))
+        return next((each for each in found if (each.kind, each.at) == (finding.kind, finding.at)), None)
 
     while True:
         before = night
@@ -20,7 +23,7 @@ def shrink(night, kind, service=Tocsin):
         while smaller := next(filter(still_shows, _with_simpler_rules(night)), None):
             night = smaller
         if night is before:
-            return night
+            return play(night, service), still_shows(night)
 
 
 def _with_simpler_rules(night):

@@ -99,11 +99,10 @@ def test_a_broken_service_is_found_out(service, number, kind):
 
 def test_a_finding_shrinks_to_the_steps_that_matter():
     broken = misreading("task.succeeded", None)
-    small = shrink(NIGHT, "open after recovery", broken)
-    assert small.steps == [NIGHT.steps[2], NIGHT.steps[6]]
-    assert small.rules["routes"] == [{"name": "all", "to": ["chat", "pager"]}]
-    record = play(small, broken)
-    assert timeline(record, judge(record)[0]).splitlines()[-1] == (
+    record, finding = shrink(NIGHT, judge(play(NIGHT, broken))[0], broken)
+    assert record.night.steps == [NIGHT.steps[2], NIGHT.steps[6]]
+    assert record.night.rules["routes"] == [{"name": "all", "to": ["chat", "pager"]}]
+    assert timeline(record, finding).splitlines()[-1] == (
         "01:10:00 !! property 3, open after recovery: incident 1 at chat still shows orders.load@run0"
     )
 

@@ -66,21 +66,24 @@ def is_spoken_for(evidence, failure, duty, time):
         return False
     tasks = {task.attempt: task for task in evidence.of_same_run(failure) if task.known_at <= time}
     for task in tasks.values():
-        if duty.receiver in evidence.duties[task] and _stands_for(evidence, task, failure, duty):
+        if duty.receiver in evidence.duties[task] and _stands_for(evidence, task, failure, duty, time):
             return True
     culprits = () if failure.attempt.timed_out else failure.attempt.failed_tasks
     are_over = [each in tasks and evidence.may_end(tasks[each], duty.route) <= time for each in culprits]
     return bool(are_over) and all(are_over)
 
 
-def _stands_for(evidence, task, run, duty):
+def _stands_for(evidence, task, run, duty, time):
     if task.known_at > run.known_at:
         return True
     if task.recovery(duty.route).must <= run.known_at:
         return False
     # Who resolves a task's failure when its run has already failed has dealt with both.
     since = run.known_at if run.attempt.timed_out else run.attempt.ended_at
-    is_shown = any(task.instance in each.failing_at(run.known_at) for each in evidence.showing(task.instance))
+    messages = evidence.showing(task.instance)
+    is_shown = any(
+        task.instance in each.failing_at(run.known_at) | each.failing_at(time) for each in messages
+    )
     return is_shown or evidence.resolved_at(task) > since
 
 
