@@ -31,7 +31,7 @@ def main():
 
 def _at_commit(options):
     root = Path(__file__).parents[2]
-    archive = subprocess.run(["git", "archive", options.commit, "service"], cwd=root, stdout=subprocess.PIPE)
+    archive = subprocess.run(["git", "archive", options.commit], cwd=root, stdout=subprocess.PIPE)
     if archive.returncode:
         return archive.returncode
     with tempfile.TemporaryDirectory() as folder:
