@@ -10,6 +10,7 @@ from tocsin.config.sources import Login
 from tocsin.sources.api import AirflowApi
 from tocsin.sources.rerun_views import run_line
 from tocsin.sources.rerunning import CannotRerun, confirm_rerun, preview_rerun
+from tocsin.sources.source import Source
 
 STATES = {
     ("region", 0): "failed",
@@ -86,6 +87,8 @@ def test_airflow_clears_what_was_previewed_and_queues_those_runs(rig, airflow):
         "regions killed: region[0, 2], unrelated; downstream: after_unrelated, report"
     ]
     assert airflow.cleared() == []
+    source = Source(rig.node, "airflow", rig.node.config.current.sources["airflow"])
+    assert source.map_count("regions", REPORTED, "region") == 3
 
     assert confirm_rerun(rig.node, 1, preview.confirmation, "ada").text == "ada cleared 3 tasks in 1 run."
     assert sorted(airflow.cleared()) == [
