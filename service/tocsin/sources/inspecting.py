@@ -5,11 +5,12 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 
+from msgspec.structs import replace as replace_fields
 from sqlalchemy import select
 
 from tocsin.core.decisions import Reason
-from tocsin.core.events import Error, Event, EventType
-from tocsin.core.facts import fact_of, round_of
+from tocsin.core.events import RUN_TYPES, Error, Event, EventType
+from tocsin.core.facts import fact_of, original_of, round_of
 from tocsin.core.keys import instance_key, key_of
 from tocsin.core.records import Instance
 from tocsin.core.wording import work_name
@@ -43,7 +44,7 @@ class Inspector:
         outcomes: list[str | None] = []
         for entry in lease.place.uninspected[:MOST_PER_POLL]:
             others = tuple(each for each in lease.place.uninspected if each != entry)
-            failure = self._event(entry.seq)
+            failure = self._first_report(entry.seq)
             if failure is None:
                 lease.save(uninspected=others)
                 continue
@@ -83,13 +84,26 @@ class Inspector:
                     events.c.seq.between(place.last_failure + 1, last),
                     events.c.deployment == source.settings.deployment,
                     events.c.type == EventType.TASK_FAILED,
-                    events.c.reason.not_in((Reason.DUPLICATE, Reason.IMPORTED)),
+                    events.c.reason != Reason.IMPORTED,
                 )
             )
             new = [Uninspected(*row) for row in found]
         if last > place.last_failure:
             waiting = _fairly([*place.uninspected, *new]) if new else place.uninspected
             self._lease.save(uninspected=waiting, last_failure=last)
+
+    def _first_report(self, seq: int) -> Event | None:
+        """None for a copy, unless it is of a failure that only the end of its run had named."""
+        if (failure := self._event(seq)) is None:
+            return None
+        with self._source.node.database.read() as connection:
+            if connection.scalar(select(events.c.reason).where(events.c.seq == seq)) != Reason.DUPLICATE:
+                return failure
+            instance = RecordStore(connection).get(Instance, instance_key(failure))
+        original = original_of(fact_of(failure), instance.facts if instance else ())
+        first = self._event(original.seq) if original else None
+        # With that event's number, further copies make the same findings, down to their ids.
+        return replace_fields(failure, seq=first.seq) if first and first.type in RUN_TYPES else None
 
     def _event(self, seq: int) -> Event | None:
         """None if retention has taken it meanwhile."""
