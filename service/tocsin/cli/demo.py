@@ -20,6 +20,7 @@ from tocsin.cli.terminal import print_table
 from tocsin.config.settings import Settings
 from tocsin.core.events import FAILURES, EventType
 from tocsin.core.wording import counted, listed
+from tocsin.demo.night import play
 from tocsin.demo.seeding import store_past
 from tocsin.engine.node import Node
 from tocsin.history.events import list_events
@@ -60,7 +61,6 @@ def _own_service(folder: Path) -> Iterator[Settings]:
         TOCSIN_BIND=f"127.0.0.1:{address[1]}",
         TOCSIN_CONFIG=str(files("tocsin.demo") / "rules.yaml"),
         TOCSIN_DATA_DIR=str(folder),
-        TOCSIN_SPOOL_DIR=str(folder / "spool"),
         TOCSIN_DEPLOYMENT="demo",
     )
     settings = Settings()
@@ -93,8 +93,6 @@ def _wait_until(condition: Callable[[], bool]) -> None:
 
 
 def _play(settings: Settings) -> None:
-    from tocsin.demo.night import play  # Only the demo needs the Airflow client.
-
     node, now = Node.open(settings), datetime.now(UTC)
     database, dusk = node.database, now.replace(minute=0, second=0, microsecond=0) - timedelta(hours=6)
     store_past(node, dusk)

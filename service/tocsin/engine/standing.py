@@ -15,6 +15,7 @@ from tocsin.core.rules import Route
 from tocsin.core.wording import span
 from tocsin.engine import faults
 from tocsin.engine.node import Node
+from tocsin.engine.resending import resumable, resume
 from tocsin.errors import NotThere
 from tocsin.history.views import View
 from tocsin.store import event_log
@@ -106,7 +107,7 @@ def try_receiver(config: Config, name: str) -> TestResult:
         outlook = (
             "This may pass, so Tocsin would retry."
             if isinstance(fault, PassingFault)
-            else "Tocsin would not retry."
+            else "Tocsin would notify the fallback, and retry only now and then."
         )
         return TestResult(sent=False, text=f"{name} did not take the test: {fault} {outlook}")
     return TestResult(
@@ -130,4 +131,6 @@ def test_on_record(node: Node, name: str, author: str) -> TestResult:
         event_log.append_one(connection, tested)
         if result.sent:
             faults.clear(connection, faults.receiver_subject(name), now)
+        held_up = resumable(connection, name) if result.sent else []
+    resume(node, held_up)
     return result

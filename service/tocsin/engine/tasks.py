@@ -92,8 +92,11 @@ class DeliveryTasks:
 
 
 def _celery_app(broker_url: str | None) -> Celery:
-    app = Celery("tocsin", broker=broker_url or "memory://", fixups=[])
+    app = Celery("tocsin", fixups=[])
     app.conf.update(
+        # Not `broker_url`, which another program's CELERY_BROKER_URL would override.
+        broker_read_url=broker_url or "memory://",
+        broker_write_url=broker_url or "memory://",
         task_default_queue=QUEUE,
         task_ignore_result=True,
         # The outbox publishes again what is lost, so nothing here needs to wait or to try twice.
