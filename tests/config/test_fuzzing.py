@@ -1,11 +1,10 @@
 """Whatever is typed as a duration or a matcher is understood, or refused in words."""
 
-import re
 from contextlib import suppress
 from datetime import timedelta
 from fnmatch import fnmatchcase
 
-from hypothesis import assume, given, settings
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tocsin.config.durations import LONGEST, parse_duration
@@ -88,7 +87,6 @@ names = made_of([piece for piece in SYNTAX if piece not in ("\0", "\ud800")], 5)
 @settings(max_examples=300)
 @given(names, names)
 def test_a_pattern_for_one_name_matches_that_name_alone(name, other):
-    assume(exactly(name) != name or re.fullmatch(r"[\w.:/-]+", name))
     [pattern] = parse_new_matcher({"dag": exactly(name)}).patterns["dag"]
     assert pattern.search(name)
     assert bool(pattern.search(other)) == (other == name)

@@ -101,3 +101,11 @@ def test_a_snooze_holds_although_the_incident_was_silenced_when_it_was_set():
     night.fails()
     night.snoozes("12h")
     assert night.at("13:00").pings == ["12:00 chat", "12:30 pager"]
+
+
+def test_another_index_that_has_failed_only_once_does_not_stop_it():
+    night = Night("  - {to: [chat], after_failures: 2, escalate: {after: 30m, to: pager}}")
+    night.fails(map_index=0)
+    night.fails(run="2026-03-10", map_index=0)
+    night.fails(run="2026-03-10", map_index=1)
+    assert night.at("09:00").pings == ["00:00 chat", "00:30 pager"]

@@ -144,3 +144,10 @@ inhibit: [{{while: {{dag: ingest}}, hold: {{dag: report}}}}]""")
     night.at("02:10").reports(dag="report", task_id="load", error="TimeoutError: no answer", **afterwards)
     night.at("03:00").succeeds(dag="ingest", attempt=2)
     assert "03:15 pager" in night.at("09:00").pings
+
+
+def test_a_dependent_with_three_causes_does_not_keep_its_sources_incident_open(night):
+    for attempt, table in enumerate(["orders", "refunds", "stock"], 1):
+        night.after("1m").fails(dag="report_a", attempt=attempt, error=f"UndefinedTable: no table {table}")
+    night.at("03:00").succeeds(dag="ingest", attempt=2)
+    assert night.at("03:20").states == ["resolved", "open", "open"]

@@ -87,9 +87,11 @@ def test_a_missed_sla_names_what_blocks_it(night, blockers, text):
     assert late(night).remark == f"It missed its SLA. {text}"
 
 
-def test_a_mapped_tasks_success_ends_its_missed_sla(night):
+def test_a_mapped_tasks_missed_sla_ends_with_its_last_index(night):
     night.misses("load")
-    night.succeeds("load", map_index=0)
+    night.succeeds("load", map_index=1, map_count=2)
+    assert night.states == ["open"]
+    night.succeeds("load", map_index=0, map_count=2)
     assert night.incident.ending == "finished"
 
 

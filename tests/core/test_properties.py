@@ -1,4 +1,5 @@
 from collections import Counter
+from datetime import timedelta
 
 import pytest
 from hypothesis import given, settings
@@ -34,7 +35,8 @@ def test_the_counts_agree_with_the_records(routes, events):
 def test_a_failure_with_no_success_after_it_is_open_or_has_expired(routes, events):
     night = tell(Night(routes), events)
     for failed in (event for event in events if event.type == "task.failed"):
-        successes = [event for event in events if event.type == "task.succeeded" and event.at >= failed.at]
+        since = failed.at - timedelta(minutes=5)  # Clocks differ by so much.
+        successes = [event for event in events if event.type == "task.succeeded" and event.at >= since]
         if not any((event.dag_id, event.task_id) == (failed.dag_id, failed.task_id) for event in successes):
             own = [
                 each
@@ -68,7 +70,7 @@ def has_a_reason_with_an_end(night, alert):
     quiet = alert.hold.quiet
     if quiet.until:
         timers = [timer for timer in night.state.timers.changes.values() if timer and timer.kind == "release"]
-        return night.now < quiet.until and (alert.key, quiet.until) in [
+        return night.now < quiet.until and (quiet.by, quiet.until) in [
             (each.subject, each.due_at) for each in timers
         ]
     if quiet.reason == "inhibited":

@@ -100,3 +100,19 @@ def test_after_a_day_a_pager_hears_of_failed_runs_again_although_no_reminder_is_
     night.acknowledges()
     night.after("25h").fails(run="2026-03-10")
     assert (night.incident.audience["pager"].failed_runs, night.states, len(night.pings)) == (1, ["open"], 1)
+
+
+def test_a_late_joiner_takes_a_new_page_although_a_reminder_has_just_gone_out(night):
+    night.fails("a")
+    night.at("04:00").fails("a", run="2026-03-10")
+    assert night.incident.page == 1
+    assert night.at("04:10").fails("b").reason == "joined_late"
+    assert night.incident.page == 2
+
+
+def test_a_reminder_takes_a_new_page_each_day_in_case_the_pager_was_acknowledged_unheard(night):
+    pages = []
+    for hour in range(0, 52, 4):
+        night.at(f"{hour}:00").fails(run=f"run {hour}", run_at=None)
+        pages.append(night.incident.page)
+    assert pages == [1] * 6 + [2] * 6 + [3]

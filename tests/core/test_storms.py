@@ -70,10 +70,11 @@ def test_its_incidents_remind_as_one(night):
     assert night.pings[4:] == ["02:05 chat", "07:00 chat"]
 
 
-def test_after_a_person_resolves_the_storm_its_incidents_speak_for_themselves(night):
+def test_resolving_a_storm_resolves_its_incidents_and_each_that_fails_again_is_news(night):
     burst(night.at("02:00"), range(4))
     night.resolves(night.of_kind("storm")[0].key)
-    assert burst(night.at("02:30"), [3], run="2026-03-10") == ["new_receiver"]
+    assert night.states == ["open"] * 3 + ["resolved"] * 2
+    assert burst(night.at("02:30"), [3], run="2026-03-10") == ["opened"]
 
 
 def test_what_a_silence_lets_go_all_at_once_is_a_storm_too(night):
@@ -110,3 +111,29 @@ def test_a_storm_does_not_escalate_for_incidents_that_people_have_taken():
     for incident in night.of_kind("failed"):
         night.acknowledges(incident.key)
     assert night.after("2h").pings == ["00:00 chat"] * 2
+
+
+@pytest.mark.parametrize(
+    "act", [Night.acknowledges, Night.resolves, lambda night, storm: night.snoozes("1d", storm)]
+)
+def test_what_fails_after_a_person_has_dealt_with_the_storm_is_not_covered(night, act):
+    burst(night.at("02:00"), range(9), deployment="staging")
+    act(night.at("02:01"), 5)
+    assert burst(night.at("02:03"), range(4), deployment="prod") == ["opened", "storm", "storm", "storm"]
+    assert night.at("09:00").pings[4:] == ["02:03 chat", "02:03 chat", "02:08 chat"]
+
+
+def test_an_acknowledged_storm_gives_no_summary_and_its_incidents_follow_on_every_route():
+    night = Night("""
+  - {to: [chat], storm_limit: 1, continue: true}
+  - {to: [], storm_limit: 2, escalate: {after: 30m, to: pager}}""")
+    burst(night, range(6))
+    night.acknowledges(1)
+    night.acknowledges(night.of_kind("storm")[0].key)
+    assert (set(night.at("09:00").states), night.pings) == ({"acknowledged"}, ["00:00 chat"] * 2)
+
+
+def test_a_summary_takes_a_new_page_for_what_joined_after_the_first(night):
+    burst(night.at("02:00"), range(4))
+    burst(night.at("02:01"), [4])
+    assert night.at("03:00").of_kind("storm")[0].page == 2

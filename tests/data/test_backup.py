@@ -28,7 +28,7 @@ LATER_MIGRATION = """
 import sqlalchemy as sa
 from alembic import op
 
-revision, down_revision = "0002", "0001"
+revision, down_revision = "9000", "{present}"
 
 def upgrade():
     op.alter_column("events", "dag_id", new_column_name="pipeline")
@@ -145,7 +145,7 @@ def test_a_bad_file_is_refused_and_leaves_the_database_empty(night, database_url
         (gzip.compress(b"".join(lines[:-1])), "cut off"),
         (gzip.compress(b"".join([*lines[:2], *lines[3:]])), "damaged"),
         (gzip.compress(b"".join([*lines[:3], *lines[2:]])), "refuses a row"),
-        (gzip.compress(plain.replace(b'"0001"', b'"9999"', 1)), "newer than this program"),
+        (gzip.compress(plain.replace(b'"revision":"0', b'"revision":"9', 1)), "newer than this program"),
         (gzip.compress(plain.replace(b'"name":"words"', b'"name":"other"')), "does not fit"),
     ]
     with closing(Database(empty(database_url))) as target:
@@ -164,13 +164,15 @@ def test_a_bad_file_is_refused_and_leaves_the_database_empty(night, database_url
 def test_a_later_release_restores_and_then_migrates(night, empty, tmp_path, monkeypatch):
     content = backed_up(night.database)
     later = shutil.copytree(migrating._MIGRATIONS, tmp_path / "migrations")
-    (later / "versions" / "0002_rename.py").write_text(LATER_MIGRATION)
+    with night.database.read() as connection:
+        present = migrating.revision_of(connection)
+    (later / "versions" / "9000_rename.py").write_text(LATER_MIGRATION.format(present=present))
     monkeypatch.setattr(migrating, "_MIGRATIONS", later)
     with closing(Database(empty("sqlite"))) as restored:
         Backup(io.BytesIO(content)).restore(restored)
         with restored.read() as connection:
             assert connection.scalar(text("SELECT pipeline FROM events")) == "orders"
-            assert migrating.revision_of(connection) == "0002"
+            assert migrating.revision_of(connection) == "9000"
 
 
 @on_sqlite

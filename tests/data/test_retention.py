@@ -75,7 +75,7 @@ def test_in_the_end_only_the_totals_are_left(rig):
     for dag in "abc":
         night.succeeds(dag=dag, attempt=2)
     night.after("10m").ends_silence()
-    assert {"timers", "sources", "groups", "recoveries", "attempts", "words"} <= set(sizes(rig.database))
+    assert {"agenda", "sources", "groups", "recoveries", "attempts", "words"} <= set(sizes(rig.database))
     retain(night.after("401d"))
     assert set(sizes(rig.database)) <= KEPT_FOR_GOOD
 

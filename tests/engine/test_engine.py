@@ -14,6 +14,7 @@ from sqlalchemy import delete, select, text, update
 from tests.stories import QUIET_ROUTES, stories, tell
 from tests.timeline import MIDNIGHT, RULES, Night
 from tocsin.core import decide as core
+from tocsin.core import slices
 from tocsin.core.records import Incident, TimerKind
 from tocsin.engine import batch, overtaking
 from tocsin.store import event_log, tables
@@ -45,6 +46,8 @@ def test_a_schema_from_a_newer_release_is_refused(rig):
 @given(events=stories(), batch_size=st.integers(1, 12))
 def test_live_equals_replay_however_the_events_are_batched(rig, monkeypatch, events, batch_size):
     monkeypatch.setattr(batch, "BATCH_SIZE", batch_size)
+    monkeypatch.setattr(slices, "SLICE", 1)
+    monkeypatch.setattr(slices, "FEW", 1)
     rules = yaml.safe_load(RULES + QUIET_ROUTES)
     rig.running = False
     rig.follow(rules.pop("routes"), **rules.pop("receivers"), sections=rules)

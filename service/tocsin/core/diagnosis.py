@@ -12,7 +12,7 @@ from tocsin.core.wording import counted
 _REASONS = {
     MARKED_BY_HAND: "Somebody marked it as failed.",
     "stuck_in_queue": "It never left the queue.",
-    "killed": "It was killed, as for lack of memory.",
+    "killed": "It was killed.",
 }
 
 
@@ -52,7 +52,7 @@ def diagnose(attempts: Sequence[Fact]) -> Diagnosis:
     if last.reason in _REASONS:
         sentences.append(_REASONS[last.reason])
     elif not last.error:
-        sentences.append("It ended with no error reported, as when a task is killed for memory.")
+        sentences.append("No error was reported.")
     if last.findings and last.findings.blocks:
         sentences.append(f"It blocks {counted(last.findings.blocks, 'task')} downstream.")
     return Diagnosis(" ".join(sentences), first, other)

@@ -5,13 +5,14 @@ from msgspec.structs import replace
 from tocsin.core.ending import end_failures
 from tocsin.core.events import Event
 from tocsin.core.facts import round_of
-from tocsin.core.keys import lane_key, run_key
-from tocsin.core.raising import raise_on_route
-from tocsin.core.records import Ending, Instance, Run, TimerKind
+from tocsin.core.keys import run_key, task_key
+from tocsin.core.raising import raise_on_routes
+from tocsin.core.records import Ending, Instance, TimerKind
 from tocsin.core.rules import EarlyWarning
 from tocsin.core.subject import Kind
 from tocsin.core.trouble import Trouble
 from tocsin.core.turn import Turn
+from tocsin.core.twins import failures_of_instance
 
 
 def take_retry(turn: Turn, event: Event, instance: Instance) -> None:
@@ -47,13 +48,13 @@ def _warn(turn: Turn, instance: Instance, only_on_time: bool = False) -> None:
     # Tries count on after a task is cleared, so the retries of this round are what counts.
     retries = max(len(attempts), (last.try_number or 0) - _tries_before(instance))
     named: set[str] = set()
+    due = []
     for route, warning in routes:
         on_time = warning.after is not None and turn.now >= since + warning.after
         if on_time or (not only_on_time and _is_reached(warning, retries)):
-            raise_on_route(
-                turn, trouble, subject, route, tuple(name for name in warning.to if name not in named)
-            )
+            due.append((route, tuple(name for name in warning.to if name not in named)))
             named.update(warning.to)
+    raise_on_routes(turn, trouble, subject, due)
     if coming := [since + each.after for _, each in routes if each.after and since + each.after > turn.now]:
         turn.state.set_timer(TimerKind.WARNING, instance.key, min(coming))
 
@@ -66,14 +67,12 @@ def _tries_before(instance: Instance) -> int:
     return next((fact.try_number or 0 for fact in reversed(instance.facts) if fact.final), 0)
 
 
-def end_warning(turn: Turn, event: Event, instance: Instance, run: Run, ending: Ending) -> None:
+def end_warning(turn: Turn, event: Event, instance: Instance, ending: Ending) -> None:
     if instance.retry is None or not instance.facts[-1].final:
         return
     turn.state.instances.put(replace(instance, retry=None, retrying_since=None))
-    failures = turn.state.failures.between(lane_key(event), run.order.due, run.order.due)
-    end_failures(
-        turn, [(each, ending) for each in failures if each.kind is Kind.RETRYING and each.run == instance.run]
-    )
+    failures = failures_of_instance(turn, task_key(event), instance.run, event.map_index)
+    end_failures(turn, [(each, ending) for each in failures if each.kind is Kind.RETRYING])
 
 
 def end_warnings_of_run(turn: Turn, event: Event) -> None:

@@ -2,14 +2,14 @@
 
 from msgspec.structs import replace
 
-from tocsin.core.causes import Cause
+from tocsin.core.causes import FINGERPRINT_VERSION, Cause
 from tocsin.core.ending import DISOWNED, EXPIRES_AFTER
 from tocsin.core.flapping import settling_time
 from tocsin.core.grouping import Place, group_key
 from tocsin.core.inhibiting import with_dependents
 from tocsin.core.keys import alert_key, failure_key, lane_key, run_key
 from tocsin.core.records import Alert, Failure, Incident, TimerKind, Way
-from tocsin.core.rules import Route
+from tocsin.core.rules import ResolveOn, Route
 from tocsin.core.subject import Kind, Subject
 from tocsin.core.trouble import Trouble
 from tocsin.core.turn import Turn
@@ -32,6 +32,7 @@ def alert_for(
         dag_id=event.dag_id,
         task_id=event.task_id,
         cause=cause.key,
+        fingerprint_version=FINGERPRINT_VERSION,
         title=cause.title,
         subject=subject,
         opened_at=turn.now,
@@ -43,7 +44,7 @@ def enter_failure(
     turn: Turn, trouble: Trouble, subject: Subject, route: Route, alert: Alert
 ) -> tuple[Alert, Failure, bool]:
     """Store the failure and its alert, and say whether this instance had failed into it before."""
-    failure = _failure(trouble, alert, subject)
+    failure = _failure(turn, trouble, alert, subject, route)
     earlier = turn.state.failures.get(failure.key) if alert.failures else None
     if earlier and earlier.ending in DISOWNED:
         earlier = None
@@ -63,7 +64,6 @@ def enter_failure(
         failures=alert.failures + (earlier is None),
         open_failures=alert.open_failures + (earlier is None or earlier.ending is not None),
         mapped=alert.mapped or trouble.event.map_index >= 0,
-        resolve=route.resolve,
         subject=subject,
         named=named is not None and named.title == alert.title,
         runbook=(named.runbook if named else None) or trouble.event.runbook,
@@ -98,10 +98,13 @@ def enter_alert(
     )
 
 
-def _failure(trouble: Trouble, alert: Alert, subject: Subject) -> Failure:
+def _failure(turn: Turn, trouble: Trouble, alert: Alert, subject: Subject, route: Route) -> Failure:
     event = trouble.event
+    needs_rerun = trouble.kind is Kind.FAILED and (
+        route.resolve is ResolveOn.RERUN or turn.state.runs[run_key(event)].is_backfill
+    )
     return Failure(
-        key=failure_key(alert.key, event),
+        key=failure_key(alert.key, run_key(event), event.map_index),
         alert=alert.key,
         incident_id=alert.incident_id,
         kind=trouble.kind,
@@ -118,6 +121,7 @@ def _failure(trouble: Trouble, alert: Alert, subject: Subject) -> Failure:
         related=trouble.related,
         watch=trouble.watch,
         subject=subject if alert.guest else None,
+        needs_rerun=needs_rerun,
     )
 
 

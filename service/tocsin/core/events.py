@@ -15,6 +15,7 @@ OWN_DEPLOYMENT = "tocsin"
 AIRFLOW = "Airflow"
 """What `airflow.broken` names when the scheduler or the API is down."""
 MARKED_BY_HAND = "marked_by_hand"
+TIMED_OUT = "timed_out"
 
 
 class EventType(StrEnum):

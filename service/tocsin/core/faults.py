@@ -3,10 +3,10 @@
 from msgspec.structs import replace
 
 from tocsin.core.decisions import Reason
-from tocsin.core.ending import end_failures
+from tocsin.core.ending import end_all
 from tocsin.core.events import Event
 from tocsin.core.facts import fact_of
-from tocsin.core.keys import lane_key
+from tocsin.core.keys import task_key
 from tocsin.core.raising import raise_alerts
 from tocsin.core.records import Ending, Incident
 from tocsin.core.subject import Kind
@@ -31,10 +31,14 @@ def _last_lines(traceback: str) -> str:
 
 
 def take_recovery(turn: Turn, event: Event) -> None:
-    failures = turn.state.failures.find("open_lane", lane_key(event))
-    end_failures(turn, [(failure, Ending.RECOVERED) for failure in failures])
-    if not failures:
+    end_fault(turn, event)
+    if not turn.notes:
         turn.note(Reason.NO_CHANGE, "No alert was open for it.")
+
+
+def end_fault(turn: Turn, event: Event) -> None:
+    alerts = turn.state.alerts.find("open_task", task_key(event))
+    end_all(turn, [alert for alert in alerts if alert.kind is Kind.BROKEN], Ending.RECOVERED)
 
 
 def _fall_back(turn: Turn, incident: Incident, receiver: str) -> None:

@@ -3,7 +3,7 @@
 from msgspec.structs import replace
 
 from tocsin.core.decisions import Reason
-from tocsin.core.ending import end_alert, end_failures
+from tocsin.core.ending import end_alert, end_all
 from tocsin.core.events import SUCCESSES, Event
 from tocsin.core.expectations import NOTHING_DECLARED
 from tocsin.core.facts import with_fact
@@ -38,12 +38,10 @@ def take_removal(turn: Turn, event: Event) -> None:
     if event.task_id is None and (dag := turn.state.dags.get(dag_key(event))):
         take_declaration(turn, dag, NOTHING_DECLARED, Ending.REMOVED)
     index, key = ("open_task", task_key(event)) if event.task_id else ("open_dag", dag_key(event))
-    for alert in turn.state.alerts.find(index, key):
-        if alert.kind is Kind.BROKEN:
-            continue
+    alerts = [alert for alert in turn.state.alerts.find(index, key) if alert.kind is not Kind.BROKEN]
+    for alert in alerts:
         if not alert.open_failures:
             end_alert(turn, alert, Ending.REMOVED)
-        failures = turn.state.failures.find("open_alert", alert.key)
-        end_failures(turn, [(failure, Ending.REMOVED) for failure in failures if not failure.watch])
+    end_all(turn, alerts, Ending.REMOVED)
     if not turn.notes:
         turn.note(Reason.NO_CHANGE, "No alert was open for it.")

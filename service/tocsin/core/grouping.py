@@ -1,18 +1,26 @@
 """Which incident a trouble belongs to."""
 
-from msgspec import Struct
+from collections.abc import Sequence
 
-from tocsin.core.causes import Cause
+from msgspec import Struct
+from msgspec.structs import replace
+
+from tocsin.core.causes import FINGERPRINT_VERSION, Cause
 from tocsin.core.events import Event
-from tocsin.core.keys import key_of, run_key, task_key
-from tocsin.core.records import Alert, Group, Incident, Way
+from tocsin.core.keys import dag_key, key_of, run_key, task_key
+from tocsin.core.pings import is_acknowledged
+from tocsin.core.records import Alert, Counter, Group, Incident, Key, Way
 from tocsin.core.rules import Route
+from tocsin.core.runs import failed_tasks_of
 from tocsin.core.severity import Severity
+from tocsin.core.slices import in_slices
 from tocsin.core.subject import Kind
-from tocsin.core.trouble import Trouble
+from tocsin.core.timers import Regroup
+from tocsin.core.trouble import Trouble, as_grouped, trouble_of
 from tocsin.core.turn import Turn
 
 MOST_NEW_CAUSES = 2
+_FINGERPRINT = "fingerprint version"
 
 
 class Place(Struct, frozen=True):
@@ -24,20 +32,55 @@ class Place(Struct, frozen=True):
 
 def place(turn: Turn, trouble: Trouble, cause: Cause, route: Route, host: Alert | None) -> Place:
     incidents = turn.state.incidents
-    alerts = [alert for alert in open_alerts_of_task(turn, trouble) if alert.route == route.name]
+    alerts = [
+        alert
+        for alert in open_alerts_of_task(turn, trouble)
+        if alert.route == route.name and (host or not alert.guest)
+    ]
     of_run = _incident_of_run(turn, trouble, route)
     if of_run and all(alert.incident_id != of_run.key for alert in alerts):
         return Place(Way.JOINS_RUN, of_run)
-    if same := [alert for alert in alerts if alert.cause == cause.key]:
+    if same := [alert for alert in alerts if cause.key in (alert.cause, _present_cause(turn, alert, route))]:
         return Place(Way.REPEATS, incidents[same[-1].incident_id], same[-1])
     if host:
         return Place(Way.JOINS, incidents[host.incident_id])
-    if incident := _incident_of_cause(turn, trouble, cause, route):
+    if incident := _incident_of_task(turn, trouble, route) or _incident_of_cause(turn, trouble, cause, route):
         return Place(Way.JOINS, incident)
-    if sum(turn.now - alert.opened_at < route.repeat_after for alert in alerts) >= MOST_NEW_CAUSES:
+    has_many = sum(turn.now - alert.opened_at < route.repeat_after for alert in alerts) >= MOST_NEW_CAUSES
+    # An acknowledgement does not cover a new cause.
+    if has_many and not is_acknowledged(incidents[alerts[-1].incident_id], turn.now):
         return Place(Way.FOLDS, incidents[alerts[-1].incident_id], alerts[-1])
     severity = trouble.event.severity or Severity.ERROR
     return Place(Way.OPENS, turn.new_incident(trouble.kind, route.name, trouble.event.deployment, severity))
+
+
+def _present_cause(turn: Turn, alert: Alert, route: Route) -> str:
+    """As today's fingerprint has it, so that a better fingerprint pages nobody again."""
+    if alert.fingerprint_version == FINGERPRINT_VERSION:
+        return alert.cause
+    trouble = trouble_of(alert, turn.state.failures[alert.latest_failure])
+    return as_grouped(trouble.cause(turn.rules, alert.subject), alert.subject, route).key
+
+
+def regroup_all(turn: Turn) -> None:
+    """Once for each new fingerprint: have open incidents found by their causes as it reads them."""
+    known = turn.state.counters.get(_FINGERPRINT)
+    if known is None or known.value < FINGERPRINT_VERSION:
+        turn.state.counters.put(Counter(key=_FINGERPRINT, value=FINGERPRINT_VERSION))
+        newest_first = turn.state.incidents.keys("urgency", *(each.rank for each in Severity))[::-1]
+        in_slices(turn, regroup, Regroup(), newest_first)
+
+
+def regroup(turn: Turn, job: Regroup, keys: Sequence[Key]) -> None:
+    for incident in turn.state.incidents.each(keys):
+        lead, route = turn.state.alerts.get(incident.lead), turn.rules.by_name.get(incident.route)
+        if lead and route and not lead.guest and lead.fingerprint_version != FINGERPRINT_VERSION:
+            trouble = trouble_of(lead, turn.state.failures[lead.latest_failure])
+            cause = as_grouped(trouble.cause(turn.rules, lead.subject), lead.subject, route)
+            cause_key = group_key(trouble.kind, trouble.event, cause)
+            gather_at(
+                turn, trouble, cause, route, turn.state.incidents.put(replace(incident, cause_key=cause_key))
+            )
 
 
 def gather_at(turn: Turn, trouble: Trouble, cause: Cause, route: Route, incident: Incident) -> None:
@@ -57,9 +100,18 @@ def group_key(kind: Kind, event: Event, cause: Cause) -> str:
 def open_alerts_of_task(turn: Turn, trouble: Trouble) -> list[Alert]:
     alerts = turn.state.alerts.find("open_task", task_key(trouble.event))
     return sorted(
-        (alert for alert in alerts if alert.kind is trouble.kind),
+        (
+            each
+            for each in alerts
+            if each.kind is trouble.kind and not turn.state.incidents[each.incident_id].resolved
+        ),
         key=lambda alert: (alert.opened_at, alert.incident_id),
     )
+
+
+def _has_cause(turn: Turn, incident: Incident, trouble: Trouble, cause: Cause) -> bool:
+    alerts = turn.state.alerts.find("open_dag", dag_key(trouble.event))
+    return any((alert.incident_id, alert.cause) == (incident.key, cause.key) for alert in alerts)
 
 
 def _incident_of_run(turn: Turn, trouble: Trouble, route: Route) -> Incident | None:
@@ -68,7 +120,17 @@ def _incident_of_run(turn: Turn, trouble: Trouble, route: Route) -> Incident | N
         return None
     incident_id = turn.state.runs[run_key(trouble.event)].own_incidents.get(route.name)
     incident = turn.state.incidents.get(incident_id) if incident_id else None
-    return incident if incident and not (incident.resolved or incident.resolved_by) else None
+    return incident if incident and not incident.resolved else None
+
+
+def _incident_of_task(turn: Turn, trouble: Trouble, route: Route) -> Incident | None:
+    """For a run's failure: the incident of a task that has failed in it."""
+    if trouble.kind is not Kind.FAILED or trouble.event.task_id:
+        return None
+    failures = failed_tasks_of(turn, run_key(trouble.event))
+    alerts = turn.state.alerts.each([failure.alert for failure in failures])
+    ids = sorted({alert.incident_id for alert in alerts if alert.route == route.name and not alert.guest})
+    return next((each for each in turn.state.incidents.each(ids) if not each.resolved), None)
 
 
 def _incident_of_cause(turn: Turn, trouble: Trouble, cause: Cause, route: Route) -> Incident | None:
@@ -78,6 +140,8 @@ def _incident_of_cause(turn: Turn, trouble: Trouble, cause: Cause, route: Route)
     incident = turn.state.incidents.get(group.incidents[route.name])
     if incident is None or turn.now - incident.seen_at > route.group_window:
         return None
+    if not cause.key and incident.cause_key != group.key and not _has_cause(turn, incident, trouble, cause):
+        return None  # A run's own alert began it, and a task has since said what it is about.
     # A spool full of failures that are long mended makes one message, not one each.
-    only_history = trouble.mended_by is not None and incident.told_at is None
-    return incident if not (incident.resolved or incident.resolved_by) or only_history else None
+    only_history = trouble.mended_by is not None and not (incident.told_at or incident.resolved_by)
+    return incident if not incident.resolved or only_history else None

@@ -1,12 +1,17 @@
 """Alerts that depend on another: they join its incident, and ping only if they outlast it."""
 
+from collections.abc import Sequence
+
 from msgspec.structs import replace
 
 from tocsin.core.decisions import Reason
+from tocsin.core.holds import held_until, put_on_hold
 from tocsin.core.keys import key_of
-from tocsin.core.records import Alert, Quiet, Sources, TimerKind
+from tocsin.core.records import Alert, Key, Quiet, Sources
 from tocsin.core.rules import Inhibition
+from tocsin.core.slices import in_slices
 from tocsin.core.subject import Kind, Subject
+from tocsin.core.timers import GiveGrace
 from tocsin.core.turn import Turn
 from tocsin.core.wording import clock_time
 
@@ -32,7 +37,7 @@ def source_of(turn: Turn, subject: Subject) -> Alert | None:
         if rule.dependents.holds(subject) and not rule.source.holds(subject):
             for source in _failing(turn, _sources_key(rule, subject)):
                 incident = turn.state.incidents[source.incident_id]
-                is_heard_of = bool(incident.pings or incident.storm_id) and not incident.resolved_by
+                is_heard_of = bool(incident.pings or incident.storm_id) and not incident.resolved
                 if is_heard_of and not _depends_on(turn, source, subject):
                     return source
     return None
@@ -41,9 +46,7 @@ def source_of(turn: Turn, subject: Subject) -> Alert | None:
 def _depends_on(turn: Turn, alert: Alert, subject: Subject) -> bool:
     """Whether a rule runs the other way too, so that each would wait for the other for ever."""
     seen = set()
-    while (
-        alert.hold and alert.hold.quiet.reason is Reason.INHIBITED and alert.held_by and alert.key not in seen
-    ):
+    while alert.hold and alert.held_by and not alert.hold.quiet.until and alert.key not in seen:
         seen.add(alert.key)
         alert = turn.state.alerts[alert.held_by]
         if all(alert.subject.values(field) == subject.values(field) for field in ("dag", "task", "kind")):
@@ -67,11 +70,15 @@ def free_dependents(turn: Turn, source: Alert) -> None:
         return
     until = turn.now + source.grace
     text = f"it depends on {source.name}, which has ended. It has until {clock_time(until, turn.now)}."
-    for alert in turn.state.alerts.find("held_by", source.key):
-        if alert.hold:
-            quiet = Quiet(reason=Reason.INHIBITED, text=text, until=until)
-            turn.state.alerts.put(replace(alert, hold=replace(alert.hold, quiet=quiet)))
-            turn.state.set_timer(TimerKind.RELEASE, alert.key, until)
+    quiet = Quiet(reason=Reason.INHIBITED, text=text, until=until, by=held_until(until))
+    held = turn.state.alerts.keys("held_by", source.key)
+    in_slices(turn, give_grace, GiveGrace(source=source.key, quiet=quiet), held)
+
+
+def give_grace(turn: Turn, job: GiveGrace, keys: Sequence[Key]) -> None:
+    for alert in turn.state.alerts.each(keys):
+        if alert.hold and alert.held_by == job.source:
+            put_on_hold(turn, alert, replace(alert.hold, quiet=job.quiet))
 
 
 def _sources_key(rule: Inhibition, subject: Subject) -> str:

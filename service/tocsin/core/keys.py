@@ -37,8 +37,8 @@ def instance_key(event: Event) -> str:
     return run_key(event) + lane_key(event)[:16] + "m" * (event.type is EventType.SLA_MISSED)
 
 
-def failure_key(alert: str, event: Event) -> str:
-    return key_of(alert, run_key(event), event.map_index)
+def failure_key(alert: str, run: str, map_index: int) -> str:
+    return key_of(alert, run, map_index)
 
 
 def alert_key(incident_id: int, route: str, kind: str, event: Event, cause: str) -> str:

@@ -8,6 +8,8 @@ from msgspec.structs import replace
 from tocsin.core.events import SUCCESSES, Event, EventType
 from tocsin.core.expectations import NOTHING_DECLARED
 from tocsin.core.facts import fact_of
+from tocsin.core.inheriting import severity_of
+from tocsin.core.mapped_tasks import whole_success
 from tocsin.core.mending import has_finished
 from tocsin.core.progress import Progress, progress_of_dag, progress_of_run
 from tocsin.core.raising import raise_alerts
@@ -86,10 +88,16 @@ def _check_clock(turn: Turn, watch: Watch, dag: Dag | None) -> None:
 def _check_run(turn: Turn, watch: Watch, dag: Dag, run: Run) -> None:
     expectation = watch.expectation
     instances = turn.state.instances.find("run", run.key)
-    last = [each.facts[-1].type for each in instances if each.task_id == expectation.task_id]
+    last = [
+        each.facts[-1].type
+        for each in instances
+        if (each.task_id, each.map_index) == (expectation.task_id, -1)
+    ]
     if set(last) & set(SUCCESSES) or (expectation.slower_than_usual and EventType.RUN_FAILED in last):
         return
     miss = replace(_miss(turn, watch, dag), run_id=run.run_id, run_at=run.order.due, run_type=run.run_type)
+    if whole_success(turn, miss, run):
+        return
     if expectation.within:
         text = f"It was due within {span(expectation.within)} of its run's start."
     else:
@@ -115,7 +123,7 @@ def _miss(turn: Turn, watch: Watch, dag: Dag | None) -> Event:
         owner=dag.owner,
         tags=dag.tags,
         team=expectation.team or dag.team,
-        severity=expectation.severity or dag.severity,
+        severity=expectation.severity or severity_of(dag),
         runbook=expectation.runbook or dag.runbook,
         labels={**dag.labels, **expectation.labels},
     )

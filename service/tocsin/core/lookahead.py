@@ -19,7 +19,9 @@ def load_ahead(state: State, events: Sequence[Event]) -> None:
     state.runs.load("key", map(run_key, reports))
     state.instances.load("key", map(instance_key, reports))
     state.lanes.load("key", (lane_key(event) for event in reports if event.type != EventType.TASK_RETRYING))
-    state.alerts.load("open_mapped_dag", (dag_key(event) for event in reports if event.type in RUN_TYPES))
+    state.alerts.load(
+        "open_dag", (dag_key(each) for each in reports if each.type in RUN_TYPES or each.map_index >= 0)
+    )
     _for_failures(state, [event for event in reports if event.type in FAILURES])
     _for_successes(state, [event for event in reports if event.type in SUCCESSES])
 
@@ -29,7 +31,9 @@ def _for_failures(state: State, events: Sequence[Event]) -> None:
     repeats = [
         (event, alert) for event in events for alert in state.alerts.find("open_task", task_key(event))
     ]
-    state.failures.load("key", (failure_key(alert.key, event) for event, alert in repeats))
+    state.failures.load(
+        "key", (failure_key(alert.key, run_key(each), each.map_index) for each, alert in repeats)
+    )
 
     firsts = [
         (event, cause_of(event.error))
@@ -60,5 +64,11 @@ def _for_successes(state: State, events: Sequence[Event]) -> None:
         and all(alert.open_failures <= _FEW_FAILURES or alert.mapped for alert in alerts)
     }
     state.failures.load("open_lane", lanes)
+    own = (
+        failure_key(alert.key, run_key(event), event.map_index)
+        for event in events
+        for alert in state.alerts.find("open_task", task_key(event))
+    )
+    state.failures.load("key", own)
     failures = [failure for lane in lanes for failure in state.failures.find("open_lane", lane)]
     state.incidents.load("key", (failure.incident_id for failure in failures))

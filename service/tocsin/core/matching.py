@@ -24,11 +24,7 @@ class Pattern:
     @lru_cache(maxsize=4_096)
     def compile(text: str, for_field: str) -> "Pattern":
         """A glob must cover the whole value; a `re:` pattern may match anywhere in it."""
-        options = re2.Options()
-        options.log_errors = False
-        options.never_capture = True
-        options.dot_nl = True
-        options.case_sensitive = for_field in CASE_SENSITIVE_FIELDS
+        options = _options(for_field)
         try:
             if text.startswith(REGEX_PREFIX):
                 return Pattern(text, re2.compile(text.removeprefix(REGEX_PREFIX), options).search)
@@ -37,11 +33,33 @@ class Pattern:
             raise ValueError(error.args[0].decode(errors="replace")) from None
 
 
+def _options(for_field: str) -> re2.Options:
+    options = re2.Options()
+    options.log_errors = False
+    options.never_capture = True
+    options.dot_nl = True
+    options.case_sensitive = for_field in CASE_SENSITIVE_FIELDS
+    return options
+
+
+@lru_cache(maxsize=32_768)
+def any_of(texts: tuple[str, ...], for_field: str) -> Callable[[str], object]:
+    """Tries valid patterns all in one pass over a value."""
+    options = _options(for_field)
+    options.max_mem *= len(texts) + 1
+    patterns = re2.Set.SearchSet(options)
+    for text in texts:
+        is_regex = text.startswith(REGEX_PREFIX)
+        patterns.Add(text.removeprefix(REGEX_PREFIX) if is_regex else rf"\A{_glob_as_regex(text)}\z")
+    patterns.Compile()
+    match: Callable[[str], object] = patterns.Match
+    return match
+
+
 def exactly(value: str) -> str:
     """A pattern that matches this value alone."""
-    is_plain = not {"*", "?", "["} & set(value) and not value.lower().startswith(REGEX_PREFIX)
-    # A pattern loses the spaces around it when it is read.
-    return value if is_plain and value == value.strip() else f"{REGEX_PREFIX}^{re2.escape(value)}$"
+    is_plain = re.fullmatch(r"[\w.:/-]+", value) and not value.lower().startswith(REGEX_PREFIX)
+    return value if is_plain else f"{REGEX_PREFIX}^{re2.escape(value)}$"
 
 
 def _glob_as_regex(glob: str) -> str:

@@ -4,12 +4,13 @@ from datetime import datetime, timedelta
 
 from msgspec.structs import replace
 
-from tocsin.core.ending import end_failures
 from tocsin.core.events import Event
 from tocsin.core.keys import dag_key
+from tocsin.core.ordering import has_come
 from tocsin.core.records import LONG_AGO, Ending, Run, Watch
+from tocsin.core.runs import is_ahead_of_its_date
 from tocsin.core.turn import Turn
-from tocsin.core.watching import keep_watching, open_misses, stop_watching
+from tocsin.core.watching import end_misses, keep_watching, stop_watching
 
 
 def meet_expectations(turn: Turn, success: Event, run: Run) -> None:
@@ -22,7 +23,7 @@ def meet_expectations(turn: Turn, success: Event, run: Run) -> None:
         happened = success.at if success.at >= watch.since or success.imported else turn.now
         if watch.expectation.every:
             _meet_interval(turn, watch, happened)
-        elif watch.expectation.cron:
+        elif watch.expectation.cron and not is_ahead_of_its_date(run, turn.now):
             _meet_deadline(turn, watch, success, run, happened)
         elif watch.run == run.key:
             stop_watching(turn, watch)
@@ -42,11 +43,14 @@ def _meet_interval(turn: Turn, watch: Watch, happened: datetime) -> None:
 
 
 def _meet_deadline(turn: Turn, watch: Watch, success: Event, run: Run, happened: datetime) -> None:
-    if watch.last_run and run.order <= watch.last_run:
+    latest = watch.last_run if watch.last_run and has_come(watch.last_run, turn.now) else None
+    # An extra manual run may be newer than the scheduled one that this deadline waits for.
+    is_stale = latest and run.order < latest and run.order.due < _last_deadline(watch)
+    if is_stale or run.order == watch.last_run:
         return
     _end_misses(turn, watch)
     is_scheduled = success.run_type == "scheduled"
-    watch = replace(watch, last_run=run.order)
+    watch = replace(watch, last_run=max(run.order, latest or run.order))
     if _is_for_the_last_deadline(watch, success, run):
         turn.state.watches.put(replace(watch, misses=max(watch.misses - 1, 0)))
     else:
@@ -60,10 +64,14 @@ def _is_for_the_last_deadline(watch: Watch, success: Event, run: Run) -> bool:
     """Yesterday's late run, or one that somebody started soon after, says nothing of today's."""
     if not (watch.misses or (watch.scheduled and success.run_type == "manual")):
         return False
-    last = watch.expectation.last_deadline(watch.due_at - timedelta.resolution)
+    last = _last_deadline(watch)
     return run.order.due < (last if success.run_type == "scheduled" else last + (watch.due_at - last) / 2)
+
+
+def _last_deadline(watch: Watch) -> datetime:
+    return watch.expectation.last_deadline(watch.due_at - timedelta.resolution)
 
 
 def _end_misses(turn: Turn, watch: Watch) -> None:
     if watch.misses:
-        end_failures(turn, [(failure, Ending.FINISHED) for failure in open_misses(turn, watch)])
+        end_misses(turn, watch, Ending.FINISHED)

@@ -1,110 +1,147 @@
 """Which failures a success mends."""
 
-from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Sequence
 from datetime import datetime
 
-from msgspec.structs import replace
-
+from tocsin.core.deployments import is_from_another_airflow
 from tocsin.core.ending import end_failures
-from tocsin.core.events import MARKED_BY_HAND, Event, EventType
-from tocsin.core.keys import dag_key, lane_key, run_key, task_key
-from tocsin.core.records import LONG_AGO, Ending, Fact, Failure, Instance, Lane, Run, RunOrder, Success
-from tocsin.core.rules import ResolveOn
+from tocsin.core.events import MARKED_BY_HAND, Event
+from tocsin.core.facts import before
+from tocsin.core.keys import lane_key, task_key
+from tocsin.core.ordering import CLOCK_SKEW, has_come, is_later
+from tocsin.core.records import Ending, Fact, Failure, Key, Lane, Run, RunOrder, Success
+from tocsin.core.runs import is_ahead_of_its_date
+from tocsin.core.slices import in_slices, still_open
 from tocsin.core.subject import Kind
+from tocsin.core.timers import Recover
 from tocsin.core.turn import Turn
+from tocsin.core.twins import failures_of_instance
 
 MOST_SUCCESSES = 8
 
 
-def mend(turn: Turn, event: Event, success: Fact, run: Run) -> None:
-    lane = lane_key(event)
+def mend(turn: Turn, event: Event, success: Fact, facts: Sequence[Fact], run: Run) -> None:
     alerts = turn.state.alerts.find("open_task", task_key(event))
     if not alerts:
         return
-    reaches_back = any(alert.kind is Kind.LATE or alert.resolve is ResolveOn.NEXT_RUN for alert in alerts)
-    failures = turn.state.failures.between(lane, LONG_AGO if reaches_back else run.order.due, run.order.due)
-    if event.map_index >= 0 and any(alert.kind is Kind.LATE for alert in alerts):
-        # A miss is of the whole task, whatever its indexes.
-        of_task = turn.state.failures.between(lane_key(replace(event, map_index=-1)), LONG_AGO, run.order.due)
-        failures += [failure for failure in of_task if failure.kind is Kind.LATE]
+    later = {fact.seq for fact in facts[len(before(success, facts)) :]}
+    job = _recovery(event, success, run)
+    own = [
+        failure
+        for failure in failures_of_instance(turn, task_key(event), run.key, event.map_index)
+        if failure.kind is Kind.FAILED and failure.attempts[-1].seq not in later
+    ]
+    ending = Ending.MARKED if success.reason == MARKED_BY_HAND else Ending.RERUN
+    end_failures(turn, [(each, ending) for each in own if not _is_anothers(turn, each, job)])
+    _mend_lane(turn, event, job, run)
+    if event.task_id and event.map_index < 0 and any(alert.mapped for alert in alerts):
+        _mend_vanished(turn, event, _recovery(event, success, run, last_index=-1), run)
+
+
+def mend_whole_task(turn: Turn, event: Event, success: Fact, run: Run, last_index: int) -> None:
+    """Each index has succeeded. That ends the task's misses, and the failures of indexes that are gone."""
+    remember_success(turn, event, success, run)
+    _mend_lane(turn, event, _recovery(event, success, run), run)
+    _mend_vanished(turn, event, _recovery(event, success, run, last_index), run)
+
+
+def _recovery(event: Event, success: Fact, run: Run, last_index: int | None = None) -> Recover:
+    return Recover(
+        success=success,
+        deployment=event.deployment,
+        run=run.key,
+        run_order=run.order,
+        is_backfill=run.is_backfill,
+        last_index=last_index,
+    )
+
+
+def _mend_lane(turn: Turn, event: Event, job: Recover, run: Run) -> None:
+    if is_ahead_of_its_date(run, turn.now):
+        own = failures_of_instance(turn, task_key(event), run.key, event.map_index)
+        keys = [failure.key for failure in own]
+    else:
+        keys = turn.state.failures.keys_in_lane(lane_key(event), run.order.due)
+    in_slices(turn, recover, job, keys)
+
+
+def _mend_vanished(turn: Turn, event: Event, job: Recover, run: Run) -> None:
+    if not is_ahead_of_its_date(run, turn.now):
+        alerts = turn.state.alerts.keys("open_task", task_key(event))
+        in_slices(turn, recover, job, turn.state.failures.keys("open_alert", *alerts))
+
+
+def recover(turn: Turn, job: Recover, keys: Sequence[Key]) -> None:
     endings = [
         (failure, ending)
-        for failure in failures
-        if (ending := _ending_of(turn, failure, event, success, run))
+        for failure in still_open(turn, keys)
+        if not failure.watch and (ending := _ending_of(failure, job)) and not _is_anothers(turn, failure, job)
     ]
     end_failures(turn, endings)
 
 
-def _ending_of(turn: Turn, failure: Failure, event: Event, success: Fact, run: Run) -> Ending | None:
-    if failure.kind is Kind.RETRYING or failure.watch:
-        return None
+def _ending_of(failure: Failure, job: Recover) -> Ending | None:
+    if job.last_index is not None:
+        if failure.kind is not Kind.FAILED or not is_gone(failure.map_index, job.last_index):
+            return None
+        if failure.run == job.run:
+            return Ending.RERUN if is_later(job.success, failure.attempts[-1]) else None
+        return Ending.INDEX_GONE if _is_mended_by_later_run(failure, job) else None
     if failure.kind is Kind.LATE:
-        is_later = run.order >= failure.run_order if failure.run_order else not event.is_backfill
-        return Ending.FINISHED if failure.run == run.key or is_later else None
-    if failure.run == run.key:
-        ending = Ending.MARKED if success.reason == MARKED_BY_HAND else Ending.RERUN
-        return ending if success.order > failure.attempts[-1].order else None
-    return Ending.LATER_RUN if _is_mended_by_later_run(turn, failure, success, run) else None
+        is_as_late = job.run_order >= failure.run_order if failure.run_order else not job.is_backfill
+        return Ending.FINISHED if failure.run == job.run or is_as_late else None
+    return Ending.LATER_RUN if failure.kind is Kind.FAILED and _is_mended_by_later_run(failure, job) else None
 
 
-def _is_mended_by_later_run(turn: Turn, failure: Failure, success: Fact, run: Run) -> bool:
-    failed = failure.attempts[-1]
-    return (
-        failure.run_order is not None
-        and run.order > failure.run_order
-        and (success.at, success.seq) > (failed.at, failed.seq)
-        and turn.state.alerts[failure.alert].resolve is ResolveOn.NEXT_RUN
-    )
+def is_gone(map_index: int, last_index: int) -> bool:
+    """A task that is not mapped has the one index -1."""
+    return map_index > last_index or map_index < 0 <= last_index
 
 
-def remember_success(turn: Turn, event: Event, success: Success) -> None:
+def _is_mended_by_later_run(failure: Failure, job: Recover) -> bool:
+    if failure.needs_rerun or failure.run_order is None or job.run_order <= failure.run_order:
+        return False
+    # No success comes before its run, whatever a slow clock says.
+    success, run_began = job.success, job.success.run_started_at or job.run_order.due
+    return max(success.at, min(run_began, success.at + CLOCK_SKEW)) >= failure.attempts[-1].at
+
+
+def _is_anothers(turn: Turn, failure: Failure, job: Recover) -> bool:
+    return is_from_another_airflow(turn, job.deployment, job.success, failure.attempts[-1])
+
+
+def remember_success(turn: Turn, event: Event, success: Fact, run: Run) -> None:
     """Keep only successes that no other outdoes in both run and time. Forgetting one errs toward a ping."""
+    if is_ahead_of_its_date(run, turn.now):
+        return
     key = lane_key(event)
     lane = turn.state.lanes.get(key) or Lane(key=key)
     kept: list[Success] = []
-    for known in sorted([*lane.successes, success], reverse=True):
+    for known in sorted(
+        [*lane.successes, Success(run.order, success.at, run.key if event.map_index == 0 else "")],
+        reverse=True,
+    ):
         if not kept or known.at > kept[-1].at:
             kept.append(known)
-    failed_runs = tuple(order for order in lane.failed_runs if order > success.run_order)
+    failed_runs = tuple(order for order in lane.failed_runs if order > run.order)
     turn.state.lanes.put(Lane(key=key, successes=tuple(kept[:MOST_SUCCESSES]), failed_runs=failed_runs))
 
 
-def later_run_has_mended(turn: Turn, event: Event, run_order: RunOrder, failed_at: datetime) -> bool:
-    return any(order > run_order and at > failed_at for order, at in _successes(turn, event))
+def later_run_has_mended(turn: Turn, event: Event, run: Run, after: datetime) -> bool:
+    return bool(later_successes(turn, event, run, after))
+
+
+def later_successes(turn: Turn, event: Event, run: Run, after: datetime) -> list[Success]:
+    successes = () if run.is_backfill else _successes(turn, event)
+    return [each for each in successes if each.run_order > run.order and each.at > after]
 
 
 def has_finished(turn: Turn, event: Event, run_order: RunOrder) -> bool:
-    return any(order >= run_order for order, _ in _successes(turn, event))
+    return any(
+        each.run_order >= run_order and has_come(each.run_order, turn.now) for each in _successes(turn, event)
+    )
 
 
 def _successes(turn: Turn, event: Event) -> tuple[Success, ...]:
     lane = turn.state.lanes.get(lane_key(event))
     return lane.successes if lane else ()
-
-
-def mend_vanished_indexes(turn: Turn, event: Event, run: Run) -> None:
-    """At a run's end: a mapped task that only succeeded in it mends the indexes that it no longer has."""
-    alerts = turn.state.alerts.find("open_mapped_dag", dag_key(event))
-    if not alerts:
-        return
-    by_task: defaultdict[str | None, list[Instance]] = defaultdict(list)
-    for instance in turn.state.instances.find("run", run_key(event)):
-        if instance.facts[-1].type is not EventType.SLA_MISSED:
-            by_task[instance.task_id].append(instance)
-    for alert in alerts:
-        end_failures(turn, list(_vanished(turn, alert.key, by_task[alert.task_id], run)))
-
-
-def _vanished(
-    turn: Turn, alert: str, instances: list[Instance], run: Run
-) -> Iterator[tuple[Failure, Ending]]:
-    outcomes = [instance.facts[-1] for instance in instances]
-    if not outcomes or any(fact.type is not EventType.TASK_SUCCEEDED for fact in outcomes):
-        return
-    last = max(outcomes, key=lambda fact: fact.at)
-    indexes = {instance.map_index for instance in instances}
-    for failure in turn.state.failures.find("open_alert", alert):
-        gone = failure.kind is Kind.FAILED and failure.map_index not in indexes
-        if gone and _is_mended_by_later_run(turn, failure, last, run):
-            yield failure, Ending.INDEX_GONE

@@ -1,21 +1,29 @@
 """Whether an alert is news, and what a ping does to its incident."""
 
 from collections.abc import Collection
-from datetime import datetime, timedelta
+from datetime import datetime
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from tocsin.core.alert_names import VERBS
 from tocsin.core.decisions import Reason
-from tocsin.core.records import Alert, Escalation, Incident, IncidentState, Listener, TimerKind, Way
+from tocsin.core.records import (
+    ACKNOWLEDGEMENT_LASTS,
+    Alert,
+    Escalation,
+    Failure,
+    Incident,
+    IncidentState,
+    Listener,
+    TimerKind,
+    Way,
+)
 from tocsin.core.rules import Route
 from tocsin.core.severity import Severity, gravest
 from tocsin.core.subject import Kind
 from tocsin.core.turn import Turn
 from tocsin.core.wording import span
-
-ACKNOWLEDGEMENT_LASTS = timedelta(hours=24)
 
 
 class Verdict(Struct, frozen=True):
@@ -23,6 +31,8 @@ class Verdict(Struct, frozen=True):
     text: str
     receivers: tuple[str, ...] | None = None
     """Those to ping, who may be nobody. None makes it an update."""
+    is_news: bool = False
+    """It is about something that no earlier page has named."""
 
 
 class Claim(Struct, frozen=True):
@@ -50,8 +60,9 @@ def weigh(claim: Claim, incident: Incident, heard: Collection[str], now: datetim
     quiet_for, repeats = now - incident.told_at, claim.way in (Way.REPEATS, Way.FOLDS)
     if claim.severity.rank > incident.told_severity.rank:
         return Verdict(Reason.SEVERITY_ROSE, f"Now {claim.severity}: {what}.", everyone)
-    if not repeats and quiet_for > route.group_window:
-        return Verdict(Reason.JOINED_LATE, f"{what} too.", everyone)
+    # A reminder does not count here, since it is silent at a pager.
+    if not repeats and now - (incident.paged_at or incident.told_at) > route.group_window:
+        return Verdict(Reason.JOINED_LATE, f"{what} too.", everyone, is_news=True)
     if not is_acknowledged(incident, now):
         if repeats and quiet_for >= route.repeat_after:
             since = span(now - incident.opened_at)
@@ -68,22 +79,36 @@ def weigh(claim: Claim, incident: Incident, heard: Collection[str], now: datetim
     return Verdict(Reason.JOINED, f"{what} with the same cause.")
 
 
-def is_acknowledged(incident: Incident, now: datetime) -> bool:
-    if incident.acknowledged_at is None:
-        return False
-    return now < (incident.snoozed_until or incident.acknowledged_at + ACKNOWLEDGEMENT_LASTS)
+def is_acknowledged(work: Incident | Failure, now: datetime) -> bool:
+    acknowledgement = work.acknowledgement
+    return acknowledgement is not None and now < acknowledgement.ends_at
 
 
 def told(incident: Incident, severity: Severity, now: datetime) -> Incident:
     return replace(incident, told_at=now, told_severity=gravest(severity, incident.told_severity))
 
 
+def unacknowledged(incident: Incident) -> Incident:
+    return replace(
+        incident,
+        state=IncidentState.OPEN,
+        acknowledged_at=None,
+        acknowledged_by=None,
+        acknowledged_on=None,
+        snoozed_until=None,
+        acted_via=None,
+    )
+
+
 def pinged(turn: Turn, incident: Incident, verdict: Verdict, severity: Severity, route: Route) -> Incident:
     """News reopens an incident, and starts its escalation if none is under way."""
     receivers = verdict.receivers or ()
-    # A pager stays silent on a key that was acknowledged or is already open.
+    # A pager stays silent on a key that is open, and may have been acknowledged there without a word.
+    paged_at = incident.paged_at or incident.told_at or turn.now
     new_page = incident.pings > 0 and (
-        incident.acknowledged_at is not None
+        verdict.is_news
+        or incident.acknowledged_at is not None
+        or turn.now - paged_at >= ACKNOWLEDGEMENT_LASTS
         or severity.rank > (incident.told_severity or severity).rank
         or (verdict.reason is Reason.ESCALATED and not incident.audience.keys().isdisjoint(receivers))
     )
@@ -97,16 +122,12 @@ def pinged(turn: Turn, incident: Incident, verdict: Verdict, severity: Severity,
         escalation = Escalation(since=turn.now)
         turn.state.set_timer(TimerKind.ESCALATION, incident.key, turn.now + route.escalate[0].after)
     return replace(
-        told(incident, severity, turn.now),
-        state=IncidentState.OPEN,
-        acknowledged_at=None,
-        acknowledged_by=None,
-        snoozed_until=None,
-        acted_via=None,
+        unacknowledged(told(incident, severity, turn.now)),
         escalation=escalation,
         pings=number,
         news=verdict.text,
         page=page,
+        paged_at=turn.now if new_page or not incident.pings else paged_at,
         audience=audience,
     )
 

@@ -11,6 +11,7 @@ from tocsin.core.keys import dag_key, run_key
 from tocsin.core.records import LONG_AGO, Alert, Failure, Instance, Run, RunOutcome
 from tocsin.core.subject import Kind
 from tocsin.core.turn import Turn
+from tocsin.core.watching import name_of_declaration
 from tocsin.core.wording import clock_time, listed
 
 _MOST_RELATED = 3
@@ -33,7 +34,9 @@ def progress_of_dag(turn: Turn, miss: Event, since: datetime) -> Progress:
     """For a deadline that any run could have met, from `since` on."""
     dag = turn.state.dags.get(dag_key(miss))
     broken = [
-        alert for alert in turn.state.alerts.find("open_dag", dag_key(miss)) if alert.kind is Kind.BROKEN
+        alert
+        for alert in turn.state.alerts.find("open_dag", dag_key(miss))
+        if alert.kind is Kind.BROKEN and alert.task_id != name_of_declaration(miss.dag_id)
     ]
     if broken:
         return _with_incidents(f"It never started: {broken[0].name} does not import", broken)

@@ -3,6 +3,7 @@
 from datetime import datetime
 
 from tocsin.core.decisions import Reason
+from tocsin.core.holds import held_until
 from tocsin.core.inhibiting import inhibition_of
 from tocsin.core.records import Alert, Quiet
 from tocsin.core.rules import Route
@@ -37,4 +38,4 @@ def _window_of(route: Route, now: datetime) -> Quiet | None:
     if until is None or until <= now:
         return None
     text = f"route {route.name} is quiet {when}, until {clock_time(until, now)}."
-    return Quiet(reason=Reason.WINDOW, text=text, until=until)
+    return Quiet(reason=Reason.WINDOW, text=text, until=until, by=held_until(until))

@@ -12,12 +12,12 @@ from tocsin.core.decisions import Reason
 from tocsin.core.events import SUCCESSES, Error, Event, EventType
 from tocsin.core.expectations import NOTHING_DECLARED, Declaration, Expectation
 from tocsin.core.keys import key_of
-from tocsin.core.rules import ResolveOn
 from tocsin.core.severity import Severity
 from tocsin.core.subject import Kind, Subject
 
 Key = str | int
 LONG_AGO = datetime(1900, 1, 1, tzinfo=UTC)
+ACKNOWLEDGEMENT_LASTS = timedelta(hours=24)
 
 
 class Record(Struct, frozen=True, kw_only=True, omit_defaults=True):
@@ -46,6 +46,11 @@ class Dag(Record, frozen=True, kw_only=True):
     team: str | None = None
     severity: Severity | None = None
     named_at: datetime = LONG_AGO
+    """When a report last bore out that severity or, with none, that team."""
+    own: tuple[str, ...] = ()
+    """The fields that the DAG has named for itself, in its runs' events. No task changes those."""
+    unnamed_at: datetime = LONG_AGO
+    """When one of its tasks last named no severity."""
     owner: str | None = None
     tags: tuple[str, ...] = ()
     runbook: str | None = None
@@ -69,7 +74,11 @@ class Run(Record, frozen=True, kw_only=True):
     incidents: tuple[int, ...] = ()
     """Those that it has failed into."""
     own_incidents: Mapping[str, int] = field(default_factory=dict)
-    """By route: the incident of its own alert, which its tasks' failures join."""
+    """By route: the incident of its own alert, which its tasks' failures join until it starts again."""
+
+    @property
+    def is_backfill(self) -> bool:
+        return (self.run_type or "").lower() == "backfill"
 
 
 class Findings(Struct, frozen=True, kw_only=True, omit_defaults=True):
@@ -89,18 +98,20 @@ class Fact(Struct, frozen=True, kw_only=True, omit_defaults=True):
     seq: int
     try_number: int | None = None
     max_attempts: int | None = None
+    map_count: int | None = None
     started_at: datetime | None = None
+    run_started_at: datetime | None = None
     severity: Severity | None = None
     error: Error | None = None
     """Without its traceback, which stays on the event."""
     log_url: str | None = None
     reason: str | None = None
     imported: bool = False
+    read: bool = False
+    """From Airflow's API, which may give a deferred task another start than its worker does."""
+    listed: bool = False
+    """Known only from its run's `failed_tasks`, so `at` is the run's end."""
     findings: Findings | None = None
-
-    @property
-    def order(self) -> tuple[datetime, int, int]:
-        return self.at, self.try_number or 0, self.seq
 
     @property
     def final(self) -> bool:
@@ -152,6 +163,8 @@ class Instance(Record, frozen=True, kw_only=True):
 class Success(NamedTuple):
     run_order: RunOrder
     at: datetime
+    run: str = ""
+    """Of map index 0: its run, in which to look for the others."""
 
 
 class Lane(Record, frozen=True, kw_only=True):
@@ -189,6 +202,20 @@ class Ending(StrEnum):
     BY_HAND = "by_hand"
 
 
+class Acknowledgement(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """A snooze is one with an end of its own."""
+
+    by: str | None
+    at: datetime
+    incident_id: int
+    """The one that the person acted on."""
+    snoozed_until: datetime | None = None
+
+    @property
+    def ends_at(self) -> datetime:
+        return self.snoozed_until or self.at + ACKNOWLEDGEMENT_LASTS
+
+
 class Failure(Record, frozen=True, kw_only=True):
     """One instance's part in an alert."""
 
@@ -216,6 +243,9 @@ class Failure(Record, frozen=True, kw_only=True):
     """The recurring expectation that it missed, which alone says what mends it."""
     subject: Subject | None = None
     """Kept for a guest, whose failures may each have other routes."""
+    needs_rerun: bool = False
+    """No later run resolves it, so it is kept out of its lane."""
+    acknowledgement: Acknowledgement | None = None
     ending: Ending | None = None
 
     @property
@@ -224,7 +254,7 @@ class Failure(Record, frozen=True, kw_only=True):
 
     @property
     def open_lane(self) -> str | None:
-        return None if self.ending else self.lane
+        return None if self.ending or self.needs_rerun else self.lane
 
     @property
     def open_run(self) -> str | None:
@@ -253,7 +283,7 @@ class Quiet(Struct, frozen=True, kw_only=True, omit_defaults=True):
     until: datetime | None = None
     """With none, it ends with an event that `text` names."""
     by: str | None = None
-    """The silence or the alert whose end would end it."""
+    """Names the silence, the alert or the time whose end would end it."""
 
 
 class Hold(Struct, frozen=True, kw_only=True):
@@ -268,7 +298,7 @@ class Hold(Struct, frozen=True, kw_only=True):
 class Alert(Record, frozen=True, kw_only=True):
     """One thing that is wrong, as one route sees it."""
 
-    INDEXES = ("open_task", "open_dag", "open_mapped_dag", "open_incident", "held_by")
+    INDEXES = ("open_task", "open_dag", "open_incident", "held_by")
 
     key: str
     incident_id: int
@@ -278,13 +308,13 @@ class Alert(Record, frozen=True, kw_only=True):
     dag_id: str
     task_id: str | None
     cause: str
+    fingerprint_version: int = 1
     opened_at: datetime
     failed_at: datetime
     latest_failure: str = ""
     failures: int = 0
     open_failures: int = 0
     mapped: bool = False
-    resolve: ResolveOn = ResolveOn.NEXT_RUN
     subject: Subject
     """Of its latest failure."""
     title: str = ""
@@ -322,10 +352,6 @@ class Alert(Record, frozen=True, kw_only=True):
         return None if self.ending else key_of(self.deployment, self.dag_id)
 
     @property
-    def open_mapped_dag(self) -> str | None:
-        return self.open_dag if self.mapped else None
-
-    @property
     def open_incident(self) -> int | None:
         return None if self.ending else self.incident_id
 
@@ -340,6 +366,9 @@ class TimerKind(StrEnum):
     WARNING = "warning"
     DIGEST = "digest"
     DEADLINE = "deadline"
+    FOLLOW = "follow"
+    MIX_UP = "mix_up"
+    SLICE = "slice"
 
 
 class IncidentState(StrEnum):
@@ -367,7 +396,7 @@ class Escalation(Struct, frozen=True, kw_only=True, omit_defaults=True):
 class Incident(Record, frozen=True, kw_only=True):
     """The alerts of one route that share a cause. A storm is one too, and counts incidents for alerts."""
 
-    INDEXES = ("open_storm", "waiting")
+    INDEXES = ("open_storm", "waiting", "urgency", "part_of")
 
     key: int
     route: str
@@ -393,11 +422,13 @@ class Incident(Record, frozen=True, kw_only=True):
     open_alerts: int = 0
     pings: int = 0
     told_at: datetime | None = None
-    """When it last had news that nothing held back, even if that went to a storm or to nobody."""
+    """When it last had news that nothing held back, even if that went to nobody, or a person took it."""
     told_severity: Severity | None = None
     news: str = ""
     page: int = 1
     """Grows when a pager needs a new key to make any noise."""
+    paged_at: datetime | None = None
+    """When that key was taken."""
     audience: Mapping[str, Listener] = field(default_factory=dict)
     escalation: Escalation | None = None
     put_off: tuple[TimerKind, ...] = ()
@@ -411,7 +442,17 @@ class Incident(Record, frozen=True, kw_only=True):
     """Of a storm: it still takes in new incidents."""
     lines: tuple[str, ...] = ()
     """Of a digest."""
+    twins: tuple[int, ...] = ()
+    """The incidents of other routes that have had every failure that it has had."""
+    part_of: int | None = None
+    """The twin that stands for it where a failure must count once."""
+    unacknowledged: Key | None = None
+    """A failure, or a storm's incident, that keeps it from following an acknowledgement of the others."""
+    checks: int = 0
+    """Numbers the search for such a one, so that only the latest search counts."""
     snoozed_until: datetime | None = None
+    acknowledged_on: int | None = None
+    """The incident that the person acted on, if that is another."""
     acknowledged_at: datetime | None = None
     acknowledged_by: str | None = None
     first_acknowledged_at: datetime | None = None
@@ -424,6 +465,17 @@ class Incident(Record, frozen=True, kw_only=True):
     @property
     def resolved(self) -> bool:
         return self.state is IncidentState.RESOLVED
+
+    @property
+    def acknowledgement(self) -> Acknowledgement | None:
+        if self.acknowledged_at is None:
+            return None
+        return Acknowledgement(
+            by=self.acknowledged_by,
+            at=self.acknowledged_at,
+            incident_id=self.acknowledged_on or self.key,
+            snoozed_until=self.snoozed_until,
+        )
 
     @property
     def waiting(self) -> int | None:
@@ -526,9 +578,13 @@ class Counter(Record, frozen=True, kw_only=True):
     value: int
 
 
-class Timer(Record, frozen=True, kw_only=True):
+class Deployment(Record, frozen=True, kw_only=True):
+    """Which Airflows report under one name, known by their base URLs."""
+
     key: str
-    kind: TimerKind
-    subject: str
-    """The key of the record that it is about."""
-    due_at: datetime
+    base_urls: tuple[str, ...] = ()
+    """The latest last."""
+    changed_at: datetime = LONG_AGO
+    """When the latest took over, by its sender's clock."""
+    mistakes: Mapping[str, datetime] = field(default_factory=dict)
+    """Those in its set-up that have an alert, with when each last showed."""

@@ -82,6 +82,15 @@ class Route(Struct, frozen=True, kw_only=True):
     def applies(self, now: datetime) -> bool:
         return not self.during or any(window.is_open(now) for window in self.during)
 
+    def holds(self, now: datetime) -> bool:
+        is_outside = self.hold_outside and not any(window.is_open(now) for window in self.hold_outside)
+        return bool(is_outside) or any(window.is_open(now) for window in self.hold_during)
+
+    def lags(self, other: "Route", subject: Subject, now: datetime) -> bool:
+        """Whether it would keep quiet about what the other would tell."""
+        counts_further = self.after_failures > other.after_failures and Kind.FAILED in subject.values("kind")
+        return counts_further or (self.holds(now) and not other.holds(now))
+
 
 class NamedCause(Struct, frozen=True, kw_only=True):
     title: str
@@ -112,14 +121,21 @@ class Rules:
     expectations: tuple[Expectation, ...] = ()
 
     def route(self, subject: Subject, now: datetime) -> Iterator[tuple[Route, tuple[str, ...]]]:
-        """Each route that takes the subject, with those of its receivers that no earlier one named."""
-        named: set[str] = set()
+        """Each route that takes the subject, with the receivers that no earlier one tells as soon."""
+        earlier: list[Route] = []
         for route in map(self.routes.__getitem__, self._shortlist.places(subject)):
             if route.takes(subject, now):
+                named = {name for each in earlier if not each.lags(route, subject, now) for name in each.to}
                 yield route, tuple(name for name in route.to if name not in named)
-                named.update(route.to)
+                earlier.append(route)
                 if not route.continues:
                     return
+
+    def reach(self, subject: Subject, now: datetime) -> set[str]:
+        """The receivers that its routes name, at once or in an escalation."""
+        routes = [route for route, _ in self.route(subject, now)]
+        steps = (step.to for route in routes for step in route.escalate)
+        return {name for names in (*(route.to for route in routes), *steps) for name in names}
 
     def route_as_one(self, subject: Subject, now: datetime) -> tuple[Route, tuple[str, ...]]:
         """The first route that takes the subject, with the receivers of all that do."""

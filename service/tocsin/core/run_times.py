@@ -1,7 +1,7 @@
 """When runs start and how long they take, for `within` and `slower_than_usual`."""
 
 from collections.abc import Sequence
-from datetime import timedelta
+from datetime import datetime, timedelta
 from statistics import median
 
 from msgspec.structs import replace
@@ -10,7 +10,9 @@ from tocsin.core.events import RUN_TYPES, Event, EventType
 from tocsin.core.expectations import Expectation
 from tocsin.core.keys import dag_key
 from tocsin.core.matching import Pattern
+from tocsin.core.ordering import has_come
 from tocsin.core.records import Dag, Run, Watch
+from tocsin.core.runs import stands_alone
 from tocsin.core.turn import Turn
 from tocsin.core.watching import IN_RULES, declared_by, keep_watching, watch_key
 
@@ -24,7 +26,7 @@ _REST_OF_THE_SPOOL = timedelta(seconds=10)
 def see_progress(turn: Turn, event: Event, run: Run) -> Run:
     stated = event.at if event.type is EventType.RUN_STARTED else event.run_started_at
     dag = turn.state.dags[dag_key(event)]
-    if not event.is_backfill and (dag.latest_order is None or run.order > dag.latest_order):
+    if _is_the_latest(run, dag, turn.now):
         dag = turn.state.dags.put(replace(dag, latest_run=run.key, latest_order=run.order))
     # A run that is cleared starts anew. With no stated start, its first task's stands for it.
     if run.started_at and (stated is None or (run.start_is_stated and stated <= run.started_at)):
@@ -32,11 +34,21 @@ def see_progress(turn: Turn, event: Event, run: Run) -> Run:
     if stated is None and event.type in RUN_TYPES:
         return run
     started_at = stated or event.started_at or event.at
+    if event.type is EventType.RUN_STARTED or run.start_is_stated:
+        run = replace(run, own_incidents={})
     run = turn.state.runs.put(replace(run, started_at=started_at, start_is_stated=stated is not None))
     if not (event.is_backfill or event.imported or event.type in RUN_TYPES):
         _watch(turn, dag, run, turn.rules.of_each_run, IN_RULES)
         _watch(turn, dag, run, [each for each in declared_by(dag) if each.is_of_each_run], None)
     return run
+
+
+def _is_the_latest(run: Run, dag: Dag, now: datetime) -> bool:
+    latest = dag.latest_order
+    if run.key == dag.latest_run and run.order == latest:
+        return False
+    is_later = latest is None or run.order > latest or not has_come(latest, now)
+    return is_later and not stands_alone(run, now)
 
 
 def _watch(turn: Turn, dag: Dag, run: Run, expectations: Sequence[Expectation], in_rules: int | None) -> None:

@@ -2,7 +2,7 @@
 
 from bisect import bisect_left, bisect_right, insort
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
 from heapq import heappop, heappush
 from operator import itemgetter
@@ -10,10 +10,10 @@ from typing import Any, Generic, Protocol, TypeVar
 
 from tocsin.core.keys import key_of
 from tocsin.core.records import (
-    LONG_AGO,
     Alert,
     Counter,
     Dag,
+    Deployment,
     Failure,
     Group,
     Incident,
@@ -26,21 +26,26 @@ from tocsin.core.records import (
     Silence,
     Sources,
     Tally,
-    Timer,
     TimerKind,
     Watch,
     Weather,
 )
+from tocsin.core.timers import Slice, Timer
 
 R = TypeVar("R", bound=Record)
+
+_READ_AT_ONCE = 250
 
 
 class Source(Protocol):
     def fetch(self, kind: type[R], attribute: str, values: Sequence[Key]) -> Iterable[R]:
         """The stored records whose attribute has one of the values."""
 
-    def open_failures(self, lane: str, first: datetime, last: datetime) -> Iterable[Failure]:
-        """Those of the lane whose runs were due from `first` to `last`."""
+    def keys(self, kind: type[R], attribute: str, values: Sequence[Key]) -> Iterable[Key]:
+        """Of the records that `fetch` would give."""
+
+    def keys_in_lane(self, lane: str, last: datetime) -> Iterable[str]:
+        """Of the lane's open failures whose runs were due by `last`."""
 
 
 class Table(Generic[R]):
@@ -69,6 +74,20 @@ class Table(Generic[R]):
         found = self._indexes[index].get(value, {})
         return [found[key] for key in sorted(found)]
 
+    def keys(self, index: str, *values: Key) -> list[Key]:
+        """Of what `find` would give, without reading records that may be very many."""
+        unasked = [value for value in values if value not in self._asked[index]]
+        stored = self._source.keys(self.kind, index, unasked) if self._source and unasked else ()
+        held = (key for value in values for key in self._indexes[index].get(value, ()))
+        return sorted({*held, *(key for key in stored if key not in self.changes)})
+
+    def each(self, keys: Sequence[Key]) -> Iterator[R]:
+        """Those that exist, each as it is when its turn comes. They are read as far as they are needed."""
+        for start in range(0, len(keys), _READ_AT_ONCE):
+            some = keys[start : start + _READ_AT_ONCE]
+            self.load("key", (key for key in some if key not in self._records))
+            yield from filter(None, map(self._records.get, some))
+
     def put(self, record: R) -> R:
         self._forget(record.key)
         self.hold(record)
@@ -86,12 +105,9 @@ class Table(Generic[R]):
         unasked = set(values) - self._asked[attribute]
         if unasked:
             self._asked[attribute] |= unasked
-            self._take_in(self._source.fetch(self.kind, attribute, list(unasked)))
-
-    def _take_in(self, stored: Iterable[R]) -> None:
-        for record in stored:
-            if record.key not in self._records and record.key not in self.changes:
-                self.hold(record)
+            for record in self._source.fetch(self.kind, attribute, list(unasked)):
+                if record.key not in self._records and record.key not in self.changes:
+                    self.hold(record)
 
     def hold(self, record: R) -> None:
         """Take in a record that is already stored."""
@@ -108,22 +124,19 @@ class Table(Generic[R]):
 
 
 class FailureTable(Table[Failure]):
-    """Also keeps each lane's open failures in the order of their runs: a backfill can leave thousands."""
+    """Also keeps each lane's open failures in the order of their runs: a catch-up can leave thousands."""
 
     def __init__(self, source: Source | None) -> None:
         super().__init__(Failure, source)
-        self._read_up_to: dict[str, datetime] = {}
         self._by_due: defaultdict[str, list[tuple[datetime, str]]] = defaultdict(list)
 
-    def between(self, lane: str, first: datetime, last: datetime) -> list[Failure]:
-        read_up_to = self._read_up_to.get(lane, LONG_AGO)
-        if self._source and lane not in self._asked["open_lane"] and last >= read_up_to:
-            self._take_in(self._source.open_failures(lane, max(first, read_up_to), last))
-            if first <= read_up_to:
-                self._read_up_to[lane] = last
-        entries, due = self._by_due[lane], itemgetter(0)
-        found = entries[bisect_left(entries, first, key=due) : bisect_right(entries, last, key=due)]
-        return [self._records[key] for _, key in found]
+    def keys_in_lane(self, lane: str, last: datetime) -> list[str]:
+        """Of its open failures whose runs were due by `last`."""
+        is_unread = lane not in self._asked["open_lane"]
+        stored = self._source.keys_in_lane(lane, last) if self._source and is_unread else ()
+        entries = self._by_due[lane]
+        held = (key for _, key in entries[: bisect_right(entries, last, key=itemgetter(0))])
+        return sorted({*held, *(key for key in stored if key not in self.changes)})
 
     def hold(self, record: Failure) -> None:
         super().hold(record)
@@ -141,6 +154,7 @@ class State:
     """With no source, it starts empty and lives in memory, as in a replay."""
 
     def __init__(self, source: Source | None = None, due_timers: Iterable[Timer] = ()) -> None:
+        self.deployments = Table(Deployment, source)
         self.dags = Table(Dag, source)
         self.runs = Table(Run, source)
         self.instances = Table(Instance, source)
@@ -157,6 +171,8 @@ class State:
         self.watches = Table(Watch, source)
         self.counters = Table(Counter, source)
         self.timers = Table(Timer, source)
+        self.saved_incidents: set[int] = set()
+        """Those with a new version."""
         self._agenda: list[tuple[datetime, str]] = []
         for timer in due_timers:
             self.timers.hold(timer)
@@ -170,8 +186,8 @@ class State:
         counter = self.counters.get(name)
         return self.counters.put(Counter(key=name, value=counter.value + 1 if counter else 1)).value
 
-    def set_timer(self, kind: TimerKind, subject: Key, due_at: datetime) -> None:
-        timer = Timer(key=key_of(kind, subject), kind=kind, subject=str(subject), due_at=due_at)
+    def set_timer(self, kind: TimerKind, subject: Key, due_at: datetime, slice: Slice | None = None) -> None:
+        timer = Timer(key=key_of(kind, subject), kind=kind, subject=str(subject), due_at=due_at, slice=slice)
         self.timers.put(timer)
         heappush(self._agenda, (due_at, timer.key))
 

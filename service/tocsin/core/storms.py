@@ -33,7 +33,11 @@ def storm_takes(turn: Turn, claim: Claim, incident: Incident) -> bool:
     before = tuple(each for each in weather.recent if turn.now - each.second < STORM_WINDOW)
     weather = turn.state.weather.put(replace(weather, recent=_with_one_more(before, claim, turn.now)))
     storm = turn.state.incidents.get(weather.storm_id) if weather.storm_id else None
-    if storm and (storm.resolved or not storm.raging):
+    if storm and storm.raging and (storm.resolved or storm.acknowledged_at):
+        # Whoever dealt with the storm has not seen this one. It pings, and those behind it make a new storm.
+        turn.state.weather.put(replace(weather, storm_id=None))
+        return False
+    if storm and not storm.raging:
         storm = None
     if storm is None and sum(each.incidents for each in before) < limit:
         return False
@@ -79,6 +83,7 @@ def _calm_at(recent: tuple[Openings, ...], limit: int, now: datetime) -> datetim
 def _take(turn: Turn, storm: Incident, claim: Claim, incident: Incident) -> None:
     storm = replace(
         storm,
+        seen_at=turn.now,
         severity=gravest(storm.severity, claim.severity),
         alert_count=storm.alert_count + 1,
         open_alerts=storm.open_alerts + 1,
@@ -102,9 +107,9 @@ def _take(turn: Turn, storm: Incident, claim: Claim, incident: Incident) -> None
 
 
 def calm(turn: Turn, storm: Incident) -> Incident:
-    if storm.raging and not storm.resolved:
+    if storm.raging:
         storm = turn.state.incidents.put(replace(storm, raging=False))
-        if not storm.open_alerts:
+        if not (storm.open_alerts or storm.resolved):
             _end(turn, storm)
     return turn.state.incidents[storm.key]
 
@@ -128,6 +133,8 @@ def remind_of_storm(turn: Turn, storm: Incident, claim: Claim) -> None:
 def leave_storm(turn: Turn, incident: Incident) -> None:
     if storm := storm_of(turn, incident):
         storm = replace(storm, open_alerts=storm.open_alerts - 1)
+        if storm.unacknowledged == incident.key:
+            turn.state.set_timer(TimerKind.FOLLOW, storm.key, turn.now)
         if storm.open_alerts or storm.raging:
             turn.save(storm)
         else:

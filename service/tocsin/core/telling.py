@@ -4,9 +4,10 @@ from msgspec.structs import replace
 
 from tocsin.core.decisions import Reason
 from tocsin.core.digests import tally_quiet_failure
+from tocsin.core.holds import put_on_hold
 from tocsin.core.pings import Claim, Verdict, is_acknowledged, pinged, resume, told, weigh, with_failed_run
 from tocsin.core.quiet import quiet_for
-from tocsin.core.records import Hold, Incident, Quiet, TimerKind, Way
+from tocsin.core.records import Hold, Incident, Listener, Quiet, Way
 from tocsin.core.severity import gravest
 from tocsin.core.storms import remind_of_storm, storm_of, storm_takes
 from tocsin.core.turn import Turn
@@ -49,24 +50,43 @@ def settle_again(turn: Turn, claim: Claim) -> None:
 
 def _hold(turn: Turn, claim: Claim, quiet: Quiet) -> None:
     hold = Hold(quiet=quiet, way=claim.way, severity=claim.severity, receivers=claim.receivers)
-    turn.state.alerts.put(replace(claim.alert, hold=hold))
-    if quiet.until:
-        turn.state.set_timer(TimerKind.RELEASE, claim.alert.key, quiet.until)
+    put_on_hold(turn, claim.alert, hold)
+
+
+def _while_acknowledged(
+    claim: Claim, incident: Incident, verdict: Verdict, storm: Incident | None
+) -> tuple[Incident, Verdict]:
+    """Receivers that heard of its other failures from an earlier route must not be left out for good."""
+    if verdict.receivers is None:
+        unaware = () if storm or claim.alert.hold else claim.receivers
+        return replace(
+            incident, audience={**dict.fromkeys(unaware, Listener()), **incident.audience}
+        ), verdict
+    if not (verdict.receivers or claim.route.escalate):
+        return incident, replace(verdict, receivers=None)
+    if incident.snoozed_until:
+        # News cuts the snooze short for all whom its end would have woken.
+        snoozing = [name for name in claim.route.to if name in incident.audience]
+        verdict = replace(verdict, receivers=tuple(dict.fromkeys((*verdict.receivers, *snoozing))))
+    return replace(incident, unacknowledged=claim.alert.latest_failure), verdict
 
 
 def _tell(turn: Turn, claim: Claim, incident: Incident, released: bool = False) -> None:
     hold, storm = claim.alert.hold, storm_of(turn, incident)
     if hold:
         turn.state.alerts.put(replace(claim.alert, hold=None))
+        if is_acknowledged(incident, turn.now) and claim.alert.opened_at <= (
+            incident.acknowledged_at or turn.now
+        ):
+            # Someone took it while it was held, and needs no ping to know of it.
+            claim = replace(claim, way=Way.REPEATS)
     verdict = weigh(claim, incident, {*incident.audience, *(storm.audience if storm else ())}, turn.now)
     for waiting in filter(None, (incident, storm)):
         resume(turn, waiting)
     is_first = bool(verdict.receivers or claim.route.escalate) and not (
         incident.pings or incident.escalation or storm
     )
-    if released and incident.told_at is None and is_acknowledged(incident, turn.now):
-        # Someone took it while it was held, and needs no ping to know of it.
-        incident = told(incident, claim.severity, turn.now)
+    if released and verdict.receivers is None and is_acknowledged(incident, turn.now):
         verdict = Verdict(Reason.REPEATED, f"{claim.what}, and {incident.acknowledged_by} already has it.")
     elif released:
         reason = Reason.RELEASED if verdict.receivers else verdict.reason
@@ -74,6 +94,8 @@ def _tell(turn: Turn, claim: Claim, incident: Incident, released: bool = False) 
             verdict, reason=reason, text=f"{claim.what} and is not mended, now that the quiet is over."
         )
 
+    if is_acknowledged(incident, turn.now):
+        incident, verdict = _while_acknowledged(claim, incident, verdict, storm)
     if verdict.receivers is None:
         turn.save(incident)
     elif storm and verdict.reason is Reason.REMINDED and not incident.pings:

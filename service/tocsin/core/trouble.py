@@ -5,7 +5,7 @@ from tocsin.core.causes import NO_CAUSE, Cause, cause_of
 from tocsin.core.events import Event
 from tocsin.core.facts import first_error
 from tocsin.core.keys import key_of
-from tocsin.core.records import Ending, Fact, RunOrder
+from tocsin.core.records import Alert, Ending, Fact, Failure, RunOrder
 from tocsin.core.rules import BY_CAUSE, Route, Rules
 from tocsin.core.subject import Kind, Subject
 from tocsin.core.wording import one_line
@@ -40,6 +40,33 @@ class Trouble(Struct, frozen=True, kw_only=True):
         if error and (self.kind in (Kind.FAILED, Kind.RETRYING) or (self.kind is Kind.BROKEN and error.type)):
             return cause_of(error)
         return Cause(NO_CAUSE.key, generic=True, title=one_line(str(error or self.remark)))
+
+
+def trouble_of(alert: Alert, failure: Failure) -> Trouble:
+    """A stored failure, to be routed again."""
+    last = failure.attempts[-1]
+    event = Event(
+        type=last.type,
+        at=last.at,
+        arrived_at=failure.arrived_at,
+        deployment=alert.deployment,
+        dag_id=alert.dag_id,
+        task_id=alert.task_id,
+        map_index=failure.map_index,
+        run_id=failure.run_id,
+        run_at=failure.run_order.due if failure.run_order else None,
+        severity=(failure.subject or alert.subject).severity,
+        runbook=alert.runbook,
+    )
+    return Trouble(
+        kind=alert.kind,
+        event=event,
+        attempts=failure.attempts,
+        run_order=failure.run_order,
+        remark=failure.remark,
+        related=failure.related,
+        watch=failure.watch,
+    )
 
 
 def as_grouped(cause: Cause, subject: Subject, route: Route) -> Cause:

@@ -4,7 +4,7 @@ from msgspec import Struct, field
 from msgspec.structs import replace
 
 from tocsin.core.decisions import Note, Reason
-from tocsin.core.records import Incident
+from tocsin.core.records import Incident, Key
 from tocsin.core.rules import Rules
 from tocsin.core.severity import Severity
 from tocsin.core.state import State
@@ -18,6 +18,9 @@ class Turn(Struct, frozen=True):
     rules: Rules
     now: datetime
     notes: list[Note] = field(default_factory=list)
+    began_at: datetime | None = None
+    """In a later slice: when the work began."""
+    worked_on: list[Key] = field(default_factory=list)
 
     def note(
         self, reason: Reason, text: str, incident_id: int | None = None, pinged: tuple[str, ...] = ()
@@ -38,6 +41,7 @@ class Turn(Struct, frozen=True):
 
     def save(self, incident: Incident) -> Incident:
         """Store a new version, which the outbox then owes to the incident's audience."""
+        self.state.saved_incidents.add(incident.key)
         return self.state.incidents.put(replace(incident, version=incident.version + 1, changed_at=self.now))
 
     def touch(self, incident_id: int) -> None:

@@ -5,12 +5,14 @@ from datetime import datetime, timedelta
 
 from msgspec.structs import replace
 
-from tocsin.core.ending import end_failures
+from tocsin.core.ending import end_all
 from tocsin.core.events import Error, Event, EventType
 from tocsin.core.expectations import Declaration, Expectation
-from tocsin.core.faults import take_fault
-from tocsin.core.keys import key_of, lane_key
-from tocsin.core.records import Dag, Ending, Failure, TimerKind, Watch
+from tocsin.core.faults import end_fault, take_fault
+from tocsin.core.keys import key_of
+from tocsin.core.ordering import has_come
+from tocsin.core.records import Dag, Ending, TimerKind, Watch
+from tocsin.core.subject import Kind
 from tocsin.core.turn import Turn
 
 IN_RULES = 1
@@ -40,6 +42,10 @@ def declared_by(dag: Dag) -> list[Expectation]:
     return [replace(each, deployment=dag.deployment, dag_id=dag.dag_id) for each in dag.declared.expectations]
 
 
+def name_of_declaration(dag_id: str) -> str:
+    return f"The expect of {dag_id}"
+
+
 def _report(turn: Turn, dag: Dag, problem: str) -> None:
     fault = Event(
         type=EventType.AIRFLOW_BROKEN,
@@ -47,7 +53,7 @@ def _report(turn: Turn, dag: Dag, problem: str) -> None:
         arrived_at=turn.now,
         deployment=dag.deployment,
         dag_id=dag.dag_id,
-        task_id=f"The expect of {dag.dag_id}",
+        task_id=name_of_declaration(dag.dag_id),
         error=Error(message=problem),
         team=dag.team,
         owner=dag.owner,
@@ -56,8 +62,7 @@ def _report(turn: Turn, dag: Dag, problem: str) -> None:
     if problem:
         take_fault(turn, fault)
     else:
-        failures = turn.state.failures.find("open_lane", lane_key(fault))
-        end_failures(turn, [(failure, Ending.RECOVERED) for failure in failures])
+        end_fault(turn, fault)
 
 
 def _follow(
@@ -71,7 +76,7 @@ def _follow(
     for watch in watches:
         if (expectation := by_terms.get(watch.expectation.terms)) is None:
             stop_watching(turn, watch)
-            end_failures(turn, [(failure, ending) for failure in open_misses(turn, watch)])
+            end_misses(turn, watch, ending)
         elif expectation != watch.expectation:
             turn.state.watches.put(replace(watch, expectation=expectation))
     for expectation in by_terms.values():
@@ -82,7 +87,8 @@ def _follow(
 def _begin(turn: Turn, expectation: Expectation, in_rules: int | None) -> Watch:
     """It counts from now, and knows of the run that has just succeeded."""
     lane = turn.state.lanes.get(_lane_of(expectation))
-    last = lane.successes[0] if lane and lane.successes and expectation.cron else None
+    successes = lane.successes if lane and expectation.cron else ()
+    last = next((each for each in successes if has_come(each.run_order, turn.now)), None)
     return Watch(
         key=watch_key(expectation, in_rules),
         dag=key_of(expectation.deployment, expectation.dag_id),
@@ -105,9 +111,10 @@ def stop_watching(turn: Turn, watch: Watch) -> None:
     turn.state.cancel_timer(TimerKind.DEADLINE, watch.key)
 
 
-def open_misses(turn: Turn, watch: Watch) -> list[Failure]:
-    failures = turn.state.failures.find("open_lane", _lane_of(watch.expectation))
-    return [failure for failure in failures if failure.watch == watch.key]
+def end_misses(turn: Turn, watch: Watch, ending: Ending) -> None:
+    work = watch.expectation
+    alerts = turn.state.alerts.find("open_task", key_of(work.deployment, work.dag_id, work.task_id or ""))
+    end_all(turn, [alert for alert in alerts if alert.kind is Kind.LATE], ending, watch.key)
 
 
 def _lane_of(expectation: Expectation) -> str:

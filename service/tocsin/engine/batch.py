@@ -1,8 +1,9 @@
 """The engine: one transaction takes pending events and due timers through the core."""
 
 import logging
+import time
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from datetime import datetime, timedelta
 from itertools import takewhile
 
@@ -13,9 +14,10 @@ from tocsin.core.decide import Outcome, come_back, decide, load_rules, pass_time
 from tocsin.core.decisions import Decision, Reason
 from tocsin.core.events import Event, EventType
 from tocsin.core.lookahead import load_ahead
-from tocsin.core.records import LONG_AGO, Timer, Watch
+from tocsin.core.records import LONG_AGO, Watch
 from tocsin.core.rules import Rules
 from tocsin.core.state import State
+from tocsin.core.timers import Timer
 from tocsin.engine import faults
 from tocsin.engine.clock_steps import make_up_for_step_back
 from tocsin.engine.node import Node
@@ -23,17 +25,25 @@ from tocsin.engine.outbox import owe
 from tocsin.engine.overtaking import Overtaking
 from tocsin.store import counts, event_log, search_index
 from tocsin.store.bulk import execute_many
-from tocsin.store.database import DatabaseUnavailable
+from tocsin.store.database import STALL_SECONDS, DatabaseUnavailable, TookTooLong
 from tocsin.store.records import RecordStore
 from tocsin.store.tables import events, timers, watches
 from tocsin.store.totals import count
 
 BATCH_SIZE = 2_000
+LONGEST_BATCH_SECONDS = 1
 TRIES = 3
 PULSE = timedelta(seconds=15)
 LONG_OUTAGE = timedelta(minutes=2)
 
 log = logging.getLogger(__name__)
+
+
+def _in_order(state: State, rules: Rules, pending: Sequence[Event], until: datetime) -> Iterator[Outcome]:
+    for event in pending:
+        yield from pass_time(state, rules, event.arrived_at)
+        yield decide(state, rules, event)
+    yield from pass_time(state, rules, until)
 
 
 class Engine:
@@ -45,20 +55,16 @@ class Engine:
         self._is_behind = False
         self._overtaking = Overtaking()
         self._loaded: Rules | None = None
+        self._tried: Rules | None = None
+        self._seconds_deciding = 0.0
         self._pulsed_at = LONG_AGO
 
     def run_once(self) -> int:
         """Returns how many events and timers it handled."""
         config, now = self._node.config.current, self._node.clock()
-        if config.rules is not self._loaded or abs(now - self._pulsed_at) >= PULSE:
-            try:
-                make_up_for_step_back(self._node)
-                self._keep_time(config, now)
-            except DatabaseUnavailable:
-                raise
-            except Exception:
-                log.exception("Could not bring the expectations up to date. Events are decided all the same.")
-            self._loaded, self._pulsed_at = config.rules, now
+        if config.rules is not self._tried or abs(now - self._pulsed_at) >= PULSE:
+            self._keep_time(config, now)
+            self._tried, self._pulsed_at = config.rules, now
         if not self._has_work():
             self._single_steps_left = 0
             return 0
@@ -68,31 +74,59 @@ class Engine:
             return 1
         try:
             handled = self._batch()
-        except DatabaseUnavailable:
-            # An outage is no fault of the batch, unless this one is too much for the database each time.
-            self._batches_cut_off += 1
-            if self._batches_cut_off >= TRIES:
-                self._single_steps_left = BATCH_SIZE
-            raise
         except Exception as error:
+            if self._is_an_outage(error):
+                # That is no fault of the batch, unless this one is too much for the database each time.
+                self._batches_cut_off += 1
+                if self._batches_cut_off >= TRIES:
+                    self._single_steps_left = BATCH_SIZE
+                raise
             self._single_steps_left = BATCH_SIZE
             log.warning("A batch failed (%s). Going on one event at a time.", type(error).__name__)
             return self.run_once()
         self._batches_cut_off = 0
         return handled
 
+    def _is_an_outage(self, error: Exception) -> bool:
+        """PostgreSQL ends a connection that is silent for too long, and its reason may get lost with it."""
+        took, self._seconds_deciding = self._seconds_deciding, 0
+        is_own_doing = isinstance(error, TookTooLong) or took >= STALL_SECONDS
+        return isinstance(error, DatabaseUnavailable) and not is_own_doing
+
     def _keep_time(self, config: Config, now: datetime) -> None:
-        """Take in new expectations, and give all of them more time if no engine has run for long."""
-        with self._node.database.alone() as connection:
-            store, outcomes = RecordStore(connection), []
-            state = State(store)
-            if now - (event_log.last_pulse(connection) or now) > LONG_OUTAGE:
-                come_back(state, config.rules, now, store.query(Watch, select(watches.c.body)))
+        """Whatever fails here is tried again at the next pulse. Events are decided all the same."""
+        try:
+            make_up_for_step_back(self._node)
+            self._wait_for_spools(config, now)
             if config.rules is not self._loaded:
-                outcomes.append(load_rules(state, config.rules, now))
-            self._store(connection, config, state, outcomes, [])
+                self._load_rules(config, now)
+        except Exception as error:
+            if self._is_an_outage(error):
+                raise
+            log.exception("Could not bring the deadlines up to date.")
+            text = f"Updating them failed with {type(error).__name__}, and is tried again. See Tocsin's log."
+            with self._node.database.write() as connection:
+                faults.report_once(connection, faults.DEADLINES, text, now)
+            self._loaded = None
+
+    def _wait_for_spools(self, config: Config, now: datetime) -> None:
+        """Give all deadlines more time if no engine has run for long."""
+        with self._node.database.alone() as connection:
+            if now - (event_log.last_pulse(connection) or now) > LONG_OUTAGE:
+                store = RecordStore(connection)
+                state = State(store)
+                come_back(state, config.rules, now, store.query(Watch, select(watches.c.body)))
+                self._store(connection, config, state, [], [])
         with self._node.database.write(durable=False) as connection:
             event_log.pulse(connection, now)
+
+    def _load_rules(self, config: Config, now: datetime) -> None:
+        with self._node.database.alone() as connection:
+            state = State(RecordStore(connection))
+            self._store(connection, config, state, [load_rules(state, config.rules, now)], [])
+        with self._node.database.write(durable=False) as connection:
+            faults.clear(connection, faults.DEADLINES, now)
+        self._loaded = config.rules
 
     def _has_work(self) -> bool:
         with self._node.database.read() as connection:
@@ -120,15 +154,21 @@ class Engine:
     def _apply(
         self, connection: Connection, pending: Sequence[Event], due: Sequence[Timer], until: datetime
     ) -> int:
-        store, config = RecordStore(connection), self._node.config.current
-        state = State(store, due)
+        """Stops early when its time is up, and leaves the rest to the next transaction."""
+        config, state = self._node.config.current, State(RecordStore(connection), due)
         load_ahead(state, pending)
         outcomes: list[Outcome] = []
-        for event in pending:
-            outcomes += pass_time(state, config.rules, event.arrived_at)
-            outcomes.append(decide(state, config.rules, event))
-        outcomes += pass_time(state, config.rules, until)
-        self._store(connection, config, state, outcomes, pending)
+        began = time.monotonic()
+        try:
+            for outcome in _in_order(state, config.rules, pending, until):
+                outcomes.append(outcome)
+                if time.monotonic() - began > LONGEST_BATCH_SECONDS:
+                    break
+        finally:
+            self._seconds_deciding = time.monotonic() - began
+        decided = pending[: sum(outcome.event is not None for outcome in outcomes)]
+        self._store(connection, config, state, outcomes, decided)
+        self._seconds_deciding = 0
         return len(outcomes)
 
     def _store(
@@ -139,7 +179,7 @@ class Engine:
         outcomes: list[Outcome],
         pending: Sequence[Event],
     ) -> None:
-        changed = [incident for incident in state.incidents.changes.values() if incident]
+        changed = list(state.incidents.each(sorted(state.saved_incidents)))
         changes = RecordStore(connection).changes(state)
         totals, words = count(state, outcomes), search_index.rows_for(pending)
         with self._node.database.writing(connection, durable=False):
@@ -151,7 +191,7 @@ class Engine:
             owe(connection, self._node, config, changed)
 
     def _step(self) -> None:
-        """Handle one timer or one event, and set it aside if it keeps failing."""
+        """Handle one timer or one event, and set it aside if it keeps failing or running out of time."""
         tries: Counter[str | int] = Counter()
         while True:
             culprit: str | int | None = None
@@ -167,7 +207,7 @@ class Engine:
                         self._apply(connection, [pending[0].decode()], [], until)
                 return None
             except Exception as error:
-                if isinstance(error, DatabaseUnavailable) or culprit is None:
+                if self._is_an_outage(error) or culprit is None:
                     raise
                 tries[culprit] += 1
                 if tries[culprit] == TRIES:
@@ -176,7 +216,9 @@ class Engine:
 
     def _set_aside(self, culprit: str | int, error: Exception) -> None:
         """The culprit is a timer's key or an event's number."""
-        failure = f"made the engine fail with {type(error).__name__}, and was set aside. See Tocsin's log."
+        is_slow = isinstance(error, DatabaseUnavailable)
+        how = "took too long" if is_slow else f"made the engine fail with {type(error).__name__}"
+        failure = f"{how}, and was set aside. See Tocsin's log."
         with self._node.database.alone() as connection, self._node.database.writing(connection):
             if isinstance(culprit, str):
                 connection.execute(delete(timers).where(timers.c.key == culprit))

@@ -6,8 +6,9 @@ from datetime import datetime, timedelta
 from msgspec.structs import replace
 from sqlalchemy import Connection, and_, or_, select
 
-from tocsin.core.records import Timer, TimerKind
+from tocsin.core.records import TimerKind
 from tocsin.core.state import State
+from tocsin.core.timers import Timer
 from tocsin.core.wording import span
 from tocsin.engine.node import Node
 from tocsin.engine.sending import LEASE
@@ -19,7 +20,14 @@ from tocsin.store.tables import deliveries as table
 
 SMALLEST_STEP = timedelta(seconds=30)
 # The others stand for a time on the clock, such as a deadline or the end of a window.
-_WAITS = (TimerKind.ESCALATION, TimerKind.SNOOZE, TimerKind.STORM, TimerKind.SETTLING)
+_WAITS = (
+    TimerKind.ESCALATION,
+    TimerKind.SNOOZE,
+    TimerKind.STORM,
+    TimerKind.SETTLING,
+    TimerKind.FOLLOW,
+    TimerKind.SLICE,
+)
 _LAST_TRIED_AT = (
     select(attempts.c.at)
     .where(attempts.c.delivery_id == table.c.id)
@@ -47,7 +55,7 @@ def _bring_timers_forward(connection: Connection, store: RecordStore, step: time
     state = State(store)
     for timer in store.query(Timer, select(timers.c.body)):
         if timer.kind in _WAITS:
-            state.set_timer(timer.kind, timer.subject, timer.due_at - step)
+            state.set_timer(timer.kind, timer.subject, timer.due_at - step, timer.slice)
     for statement, rows in store.changes(state):
         execute_many(connection, statement, rows)
 

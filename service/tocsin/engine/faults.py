@@ -10,6 +10,7 @@ from tocsin.store.database import insert_into
 from tocsin.store.tables import faults
 
 ENGINE = "engine"
+DEADLINES = "deadlines"
 RULES_FILE = "rules file"
 _RECEIVER = "receiver "
 _TEMPLATE = "template of route "

@@ -32,12 +32,13 @@ def ailment(node: Node) -> str | None:
         with node.database.write() as connection:
             event_log.probe(connection, now)
         with node.database.read() as connection:
-            return _undecided(connection, now) or _unsent(connection, now) or _untold(connection, logs)
+            return stall(connection, now) or _unsent(connection, now) or _untold(connection, logs)
     except DatabaseUnavailable as error:
         return f"{error}."
 
 
-def _undecided(connection: Connection, now: datetime) -> str | None:
+def stall(connection: Connection, now: datetime) -> str | None:
+    """How the engine has fallen behind, if it has."""
     if any(event.arrived_at <= now - LONGEST_WAIT for event in event_log.pending(connection, 1)):
         return f"An event has waited {span(LONGEST_WAIT)} for the engine."
     if RecordStore(connection).first_due_timer(now - LONGEST_WAIT):

@@ -2,6 +2,7 @@
 
 from collections import Counter
 
+from msgspec.structs import replace
 from sqlalchemy import Connection, func, select, text
 
 from tocsin.core.events import Event
@@ -30,6 +31,7 @@ from tocsin.store.records import RecordStore
 MOST_OPEN = 100
 MOST_NOTES = 100
 MOST_EARLIER = 8
+_LOOKED_AT = 3 * MOST_EARLIER
 MOST_ALERTS = 1_000
 MOST_FAILURES = 50
 MOST_SENDS = 50
@@ -57,16 +59,28 @@ def list_incidents(connection: Connection, wanted: IncidentFilter, url: str) -> 
 
 
 def open_incidents(connection: Connection, url: str) -> tuple[list[IncidentSummary], Counter[Severity]]:
-    """The gravest and newest first, and how many there are in all."""
+    """The gravest and newest first, and how many there are in all. What several routes share counts once."""
     incidents = tables.incidents.c
-    is_open = incidents.urgency.is_not(None)
+    whole = tables.incidents.alias("whole").c
+    has_row = select(whole.key).where(whole.key == incidents.part_of, whole.urgency.is_not(None)).exists()
+    is_open = incidents.urgency.is_not(None) & ~has_row
     first = select(incidents.body).where(is_open).order_by(incidents.urgency.desc(), incidents.key.desc())
     found = RecordStore(connection).query(Incident, first.limit(MOST_OPEN))
     counts = connection.execute(
         select(incidents.urgency, func.count()).where(is_open).group_by(incidents.urgency)
     )
     by_severity = Counter({list(Severity)[rank]: count for rank, count in counts})
-    return [summary_of(incident, url) for incident in found], by_severity
+    pings: Counter[int | None] = Counter()
+    for part in RecordStore(connection).fetch(Incident, "part_of", [each.key for each in found]):
+        pings[part.part_of] += part.pings
+    return [summary_of(_with_pings(each, pings[each.key]), url) for each in found], by_severity
+
+
+def _with_pings(incident: Incident, of_parts: int) -> Incident:
+    """Its row must not say that nobody was told, when another route has."""
+    if not of_parts:
+        return incident
+    return replace(incident, pings=incident.pings + of_parts, told_at=incident.told_at or incident.opened_at)
 
 
 def find_incident(connection: Connection, incident_id: int) -> Incident:
@@ -104,12 +118,20 @@ def _earlier(connection: Connection, incident: Incident, url: str) -> list[Earli
     same = select(incidents.body).where(
         incidents.cause_key == incident.cause_key, incidents.key < incident.key
     )
+    latest = RecordStore(connection).query(Incident, same.order_by(incidents.key.desc()).limit(_LOOKED_AT))
+    earlier = {each.key: each for each in latest if not _is_beside(each, incident)}
+    notes = {key: _notes(connection, each) for key, each in earlier.items()}
     return [
-        EarlierIncident(**dict(summary_of(each, url)), notes=_notes(connection, each))
-        for each in RecordStore(connection).query(
-            Incident, same.order_by(incidents.key.desc()).limit(MOST_EARLIER)
-        )
-    ]
+        EarlierIncident(**dict(summary_of(each, url)), notes=notes[each.key])
+        for each in earlier.values()
+        if each.part_of not in notes or any(note not in notes[each.part_of] for note in notes[each.key])
+    ][:MOST_EARLIER]
+
+
+def _is_beside(other: Incident, incident: Incident) -> bool:
+    """Another route's view of the same outage is no earlier case of it."""
+    overlaps = other.resolved_at is None or other.resolved_at >= incident.opened_at
+    return overlaps and other.route != incident.route
 
 
 def _attempts(connection: Connection, incident: Incident) -> list[AttemptView]:

@@ -125,7 +125,10 @@ def _waits(
         )
         for table in (incidents, waits)
     )
-    for opened_at, acknowledged_at, resolved_at, ending in connection.execute(union_all(*opened)):
+    kept, deleted = opened
+    for opened_at, acknowledged_at, resolved_at, ending in connection.execute(
+        union_all(kept.where(incidents.c.part_of.is_(None)), deleted)
+    ):
         day = opened_at.astimezone(zone).date()
         if acknowledged_at:
             to_acknowledge[day].append((acknowledged_at - opened_at).total_seconds())

@@ -6,8 +6,9 @@ from datetime import datetime, timedelta
 from msgspec.structs import replace
 
 from tocsin.core.events import MARKED_BY_HAND, Event, EventType
-from tocsin.core.facts import COPY_WINDOW, fact_of, original_of
+from tocsin.core.facts import fact_of, original_of
 from tocsin.core.keys import instance_key, key_of, run_key
+from tocsin.core.ordering import COPY_WINDOW
 from tocsin.core.records import Fact, Instance, Run
 from tocsin.sources.api import NotFound
 from tocsin.sources.client import run_at

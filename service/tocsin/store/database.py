@@ -17,6 +17,8 @@ from tocsin.store.urls import with_login_escaped
 
 STALL_SECONDS = 10
 _ENGINE_LOCK = int.from_bytes(b"tocsin")
+# PostgreSQL's codes for a statement, an idle transaction and a whole one that ran out of time.
+_TIMEOUTS = ("57014", "25P03", "25P04")
 
 
 class DatabaseUnavailable(ExplainedError):
@@ -24,6 +26,10 @@ class DatabaseUnavailable(ExplainedError):
 
     def __str__(self) -> str:
         return f"Cannot use the database: {self.args[0]}"
+
+
+class TookTooLong(DatabaseUnavailable):
+    """The database is up, and has cut this work off."""
 
 
 class _Turnstile:
@@ -114,7 +120,8 @@ def _telling_outages() -> Iterator[None]:
     except (exc.DataError, exc.IntegrityError):
         raise
     except exc.DBAPIError as error:
-        raise DatabaseUnavailable(str(error.orig).strip().partition("\n")[0]) from error
+        fault = TookTooLong if getattr(error.orig, "sqlstate", None) in _TIMEOUTS else DatabaseUnavailable
+        raise fault(str(error.orig).strip().partition("\n")[0]) from error
 
 
 def _sqlite_engine(url: URL) -> Engine:

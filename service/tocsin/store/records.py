@@ -10,8 +10,9 @@ from sqlalchemy import Connection, Select, Table, bindparam, delete, select
 from sqlalchemy.sql.dml import UpdateBase
 
 from tocsin.core import records
-from tocsin.core.records import Failure, Key, Record, Timer
+from tocsin.core.records import Key, Record
 from tocsin.core.state import State
+from tocsin.core.timers import Timer
 from tocsin.store import tables
 from tocsin.store.database import insert_into
 
@@ -19,6 +20,7 @@ R = TypeVar("R", bound=Record)
 
 VALUES_PER_QUERY = 5_000
 _TABLES: Mapping[type[Record], Table] = {
+    records.Deployment: tables.deployments,
     records.Dag: tables.dags,
     records.Run: tables.runs,
     records.Instance: tables.instances,
@@ -34,11 +36,10 @@ _TABLES: Mapping[type[Record], Table] = {
     records.Tally: tables.tallies,
     records.Watch: tables.watches,
     records.Counter: tables.counters,
-    records.Timer: tables.timers,
+    Timer: tables.timers,
 }
-_OPEN_FAILURES = select(tables.failures.c.body).where(
-    tables.failures.c.open_lane == bindparam("lane"),
-    tables.failures.c.run_due.between(bindparam("first"), bindparam("last")),
+_IN_LANE = select(tables.failures.c.key).where(
+    tables.failures.c.open_lane == bindparam("lane"), tables.failures.c.run_due <= bindparam("last")
 )
 _DUE_TIMERS = (
     select(tables.timers.c.body)
@@ -60,8 +61,14 @@ class RecordStore:
             found = self._connection.exec_driver_sql(_lookup(dialect, _TABLES[kind], attribute), (wanted,))
             yield from _decoder(kind).decode(f"[{found.scalar_one() or ''}]")
 
-    def open_failures(self, lane: str, first: datetime, last: datetime) -> Iterable[Failure]:
-        return self.query(Failure, _OPEN_FAILURES, lane=lane, first=first, last=last)
+    def keys(self, kind: type[R], attribute: str, values: Sequence[Key]) -> Iterable[Key]:
+        column = _TABLES[kind].c
+        for start in range(0, len(values), VALUES_PER_QUERY):
+            wanted = column[attribute].in_(values[start : start + VALUES_PER_QUERY])
+            yield from self._connection.scalars(select(column.key).where(wanted)).all()
+
+    def keys_in_lane(self, lane: str, last: datetime) -> Iterable[str]:
+        return self._connection.scalars(_IN_LANE, {"lane": lane, "last": last}).all()
 
     def get(self, kind: type[R], key: Key) -> R | None:
         return next(iter(self.fetch(kind, "key", [key])), None)

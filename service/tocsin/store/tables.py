@@ -137,6 +137,7 @@ def _records(name: str, *columns: Column[object] | Column[str] | Column[int] | C
     return Table(name, metadata, *key, *columns, Column("body", Text, nullable=False))
 
 
+deployments = _records("deployments")
 runs = _records("runs")
 lanes = _records("lanes")
 groups = _records("groups")
@@ -176,7 +177,7 @@ instances = _records(
 _index(instances, "run")
 _index(instances, "task", "run_due", "run", "trouble", where="task IS NOT NULL")
 
-timers = _records("timers", Column("due_at", Moment, nullable=False))
+timers = _records("agenda", Column("due_at", Moment, nullable=False))
 _index(timers, "due_at")
 
 failures = _records(
@@ -205,14 +206,13 @@ alerts = _records(
     Column("failures", Integer, nullable=False),
     Column("open_task", Text),
     Column("open_dag", Text),
-    Column("open_mapped_dag", Text),
     Column("open_incident", BigInteger),
     Column("held_by", Text),
 )
 _index(alerts, "incident_id")
 _index(alerts, "dag_id", "incident_id")
 _index(alerts, "task_id", "incident_id")
-_index_if_set(alerts, "open_task", "open_dag", "open_mapped_dag", "open_incident", "held_by")
+_index_if_set(alerts, "open_task", "open_dag", "open_incident", "held_by")
 
 incidents = _records(
     "incidents",
@@ -229,8 +229,9 @@ incidents = _records(
     Column("storm_id", BigInteger),
     Column("open_storm", BigInteger),
     Column("waiting", Integer),
+    Column("part_of", BigInteger),
 )
-_index_if_set(incidents, "storm_id", "open_storm", "waiting")
+_index_if_set(incidents, "storm_id", "open_storm", "waiting", "part_of")
 _index(incidents, "state", "key")
 _index(incidents, "opened_at")
 _index(incidents, "cause_key", "key")

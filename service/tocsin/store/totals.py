@@ -51,14 +51,21 @@ class Totals:
 
 def count(state: State, outcomes: Sequence[Outcome]) -> Totals:
     totals = Totals(for_metrics=Counter(_metric_keys(outcomes)))
+    pinged: set[tuple[object, int]] = set()
     for outcome in outcomes:
         event = outcome.event
         at = event.at if event and event.imported else outcome.at
         slot = totals.by_time[at.replace(minute=at.minute // 30 * 30, second=0, microsecond=0)]
         for note in outcome.notes:
-            if note.pinged and note.incident_id:
+            incident = note.pinged and note.incident_id and state.incidents[note.incident_id]
+            # One failure that several routes tell of is one interruption.
+            if (
+                incident
+                and (ping := (event.seq if event else at, incident.part_of or incident.key)) not in pinged
+            ):
+                pinged.add(ping)
                 slot["pings"] += 1
-                if (lead := state.alerts.get(state.incidents[note.incident_id].lead)) and lead.dag_id:
+                if (lead := state.alerts.get(incident.lead)) and lead.dag_id:
                     totals.of_task(at, lead.deployment, lead.dag_id, lead.task_id)["pings"] += 1
         if event and event.type in AIRFLOW_TYPES:
             slot["events"] += 1

@@ -7,6 +7,7 @@ from flask import Blueprint, Response, request
 from werkzeug.exceptions import BadRequest, RequestEntityTooLarge, TooManyRequests
 
 from tocsin.access.senders import ForeignEvent, TooManyEvents
+from tocsin.engine.wellness import stall
 from tocsin.web.access import authorize_sender
 from tocsin.web.gate import LARGEST_BODY
 from tocsin.web.posted import BadEvent, parse_event
@@ -87,5 +88,9 @@ def alive() -> dict[str, str]:
 
 @blueprint.get("/readyz")
 def able_to_commit() -> dict[str, str]:
+    """A stalled engine is named and is no 503, since a balancer would then turn events away too."""
+    node = site().node
     site().appender.append([])
-    return {"status": "ok"}
+    with node.database.read() as connection:
+        stalled = stall(connection, node.clock())
+    return {"status": "stalled", "error": stalled} if stalled else {"status": "ok"}

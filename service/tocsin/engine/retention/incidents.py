@@ -17,7 +17,7 @@ _AT_ONCE = 50
 _MOST_PARTS = 500
 _SHOWN_IN_INSIGHTS = timedelta(days=MOST_DAYS + 1)
 _OF_INCIDENTS = (TimerKind.STORM, TimerKind.ESCALATION, TimerKind.SNOOZE)
-_OF_ALERTS = (TimerKind.EXPIRY, TimerKind.RELEASE, TimerKind.SETTLING)
+_OF_ALERTS = (TimerKind.EXPIRY, TimerKind.SETTLING)
 
 
 def _long_over(connection: Connection, limits: Limits, keys: Keys) -> Keys:
@@ -36,7 +36,7 @@ def _long_over(connection: Connection, limits: Limits, keys: Keys) -> Keys:
     needed.update(
         each.incident_id
         for each in deliveries.read(connection, tables.deliveries.c.incident_id.in_(keys))
-        if each.due_at or any(at and at >= limits.rest for at in (each.sent_at, each.failing_since))
+        if each.due_at or each.is_parked or (each.sent_at and each.sent_at >= limits.rest)
     )
     return [each.key for each in old if each.key not in needed and each.storm_id not in recent_storms]
 
@@ -49,7 +49,8 @@ def _remove(connection: Connection, limits: Limits, keys: Keys) -> Keys:
     if len(_delete_some(connection, attempts.c.id, attempts.c.delivery_id.in_(ids))) == _MOST_PARTS:
         return keys
     names = [column.name for column in waits.c]
-    shown = incidents.c.key.in_(keys) & (incidents.c.opened_at >= limits.now - _SHOWN_IN_INSIGHTS)
+    is_recent = incidents.c.opened_at >= limits.now - _SHOWN_IN_INSIGHTS
+    shown = incidents.c.key.in_(keys) & incidents.c.part_of.is_(None) & is_recent
     connection.execute(insert(waits).from_select(names, select(*incidents.c[*names]).where(shown)))
     connection.execute(
         insert(remains).from_select(["key"], select(incidents.c.key).where(incidents.c.key.in_(keys)))

@@ -1,0 +1,84 @@
+"""Whether two reports are of one attempt, and which is the later, although workers' clocks differ.
+
+Where the evidence disagrees, a failure is taken as the later, so that it notifies.
+"""
+
+from collections.abc import Sequence
+from datetime import datetime, timedelta
+
+from msgspec.structs import replace
+
+from tocsin.core.events import SUCCESSES
+from tocsin.core.records import Fact, RunOrder
+
+CLOCK_SKEW = timedelta(minutes=5)
+COPY_WINDOW = timedelta(minutes=10)
+_ROUNDING = timedelta(seconds=1)
+
+
+def has_come(order: RunOrder, now: datetime) -> bool:
+    """Whether a run's date has."""
+    return order.due <= now + CLOCK_SKEW
+
+
+def is_same_start(one: Fact, other: Fact) -> bool:
+    return bool(one.started_at and other.started_at and abs(one.started_at - other.started_at) < _ROUNDING)
+
+
+def _starts_differ(one: Fact, other: Fact) -> bool:
+    comparable = one.started_at and other.started_at and one.read == other.read
+    return bool(comparable) and not is_same_start(one, other)
+
+
+def is_after_restart(fact: Fact, other: Fact) -> bool:
+    """Whether the run has started again between the other and this one. The scheduler's clock says so."""
+    start = fact.run_started_at
+    # A report that is made late gives the run's present start, which its attempt may not have seen.
+    if start is None or start > fact.at + CLOCK_SKEW:
+        return False
+    return start > other.run_started_at if other.run_started_at else start >= other.at
+
+
+def is_same_attempt(new: Fact, known: Fact) -> bool:
+    if new.listed or known.listed:
+        # A run lists a failed task at each of its ends, until the task is cleared.
+        is_same_try = new.try_number == known.try_number or None in (new.try_number, known.try_number)
+        return is_same_try and (new.listed or not is_after_restart(new, known))
+    if new.try_number != known.try_number or _starts_differ(new, known):
+        return False
+    if is_same_start(new, known):
+        return True
+    has_restarted = is_after_restart(new, known) or is_after_restart(known, new)
+    return not has_restarted and abs(new.at - known.at) <= COPY_WINDOW
+
+
+def after_earlier_tries(fact: Fact, facts: Sequence[Fact], now: datetime) -> Fact:
+    """An earlier try that lies ahead shows that the clock has stepped back, and must not count as newer."""
+    if facts and facts[-1].at > now and (fact.try_number or 0) > (facts[-1].try_number or 0):
+        return replace(fact, at=facts[-1].at)
+    return fact
+
+
+def is_later(new: Fact, known: Fact) -> bool:
+    """`new` is the one that arrived last."""
+    tries = new.try_number - known.try_number if new.try_number and known.try_number else 0
+    ahead = new.at - known.at
+    if not tries and is_same_start(new, known):
+        return ahead >= timedelta()
+    if is_after_restart(new, known) != is_after_restart(known, new):
+        return is_after_restart(new, known)
+    if not tries and not _starts_differ(new, known):
+        return ahead >= timedelta()
+    if new.type in SUCCESSES:
+        return ahead >= -CLOCK_SKEW if tries > 0 else ahead > CLOCK_SKEW
+    if tries < 0:
+        # A run that is made anew counts its tries anew.
+        return ahead > timedelta() and (new.final or not _is_of_an_earlier_try(new, known))
+    return ahead >= -CLOCK_SKEW or (tries > 0 and new.final)
+
+
+def _is_of_an_earlier_try(retry: Fact, known: Fact) -> bool:
+    """Airflow 3 may tell of a killed try only after the next has ended, and dates it then."""
+    if retry.run_started_at and retry.run_started_at == known.run_started_at:
+        return True
+    return bool(retry.started_at and known.started_at and retry.started_at < known.started_at)
