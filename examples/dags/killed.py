@@ -1,6 +1,6 @@
 """Is killed on both tries, as when it runs out of memory.
 
-Airflow 3 calls no task callback after the last one. The run's callback reports it instead.
+Airflow 3 calls no task callback after the last one. The run's callback names the task instead.
 """
 
 import os

@@ -19,9 +19,10 @@ ALLOWED = timedelta(seconds=10)
 if AIRFLOW_2:
     sla, deadline = {"sla": ALLOWED}, {}
 else:
-    from airflow.sdk import AsyncCallback, DeadlineAlert, DeadlineReference
+    # From Airflow 3.2 on, `airflow.sdk` has these too.
+    from airflow.sdk.definitions.deadline import AsyncCallback, DeadlineAlert, DeadlineReference
 
-    callback = AsyncCallback(tocsin.on_deadline_async, kwargs={"team": "finance"})
+    callback = AsyncCallback(tocsin.on_deadline_async)
     sla, deadline = {}, {"deadline": DeadlineAlert(DeadlineReference.DAGRUN_QUEUED_AT, ALLOWED, callback)}
 
 with DAG(

@@ -13,8 +13,18 @@ from tests.servers.postgres import Postgres
 from tests.servers.tocsin import Tocsin
 
 VERSIONS = os.environ.get("AIRFLOW_VERSIONS", "2.11 3").replace(",", " ").split()
+LOSING_TASKS = {
+    "core.executor": "losing_executor.LosingExecutor",
+    "scheduler.task_queued_timeout_check_interval": 3,
+    "scheduler.num_stuck_in_queued_retries": 0,
+}
 ROUTES = [
     {"name": "page-critical", "match": {"severity": "critical"}, "to": ["pager"], "continue": True},
+    # On Airflow 2 all killed tasks have one error, and would share one incident.
+    *(
+        {"name": dag, "match": {"dag": dag}, "to": ["chat", "mail"]}
+        for dag in ("killed", "killed_then_cleanup")
+    ),
     # The night's unrelated failures come within minutes, and each test reads its own DAG's message.
     {"name": "everything", "to": ["chat", "mail"], "storm_limit": "off"},
 ]
@@ -32,7 +42,7 @@ def airflow_version(request):
 
 @pytest.fixture(scope="module")
 def night(airflow_version, tmp_path_factory):
-    with played(ExamplesNight, airflow_version, tmp_path_factory) as night:
+    with played(ExamplesNight, airflow_version, tmp_path_factory, options=LOSING_TASKS) as night:
         yield night
 
 

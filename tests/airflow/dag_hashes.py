@@ -4,15 +4,14 @@ import copy
 import json
 
 import airflow
+from airflow.models.dagbag import DagBag
 
 if airflow.__version__.startswith("2."):
-    from airflow.models.dagbag import DagBag
     from airflow.models.serialized_dag import SerializedDagModel
 
     def hash_of(dag):
         return SerializedDagModel(dag).dag_hash
 else:
-    from airflow.dag_processing.dagbag import DagBag
     from airflow.serialization.serialized_objects import LazyDeserializedDAG
 
     def hash_of(dag):

@@ -39,6 +39,7 @@ class Airflow:
         self.is_2 = version.startswith("2.")
         self.home = home
         self.allows_import_errors = False
+        self.while_waiting = lambda: None
         self._database_url = database_url
         self._dags = dags
         self._has_rest_api = rest_api
@@ -88,8 +89,8 @@ class Airflow:
         _kill([parent, *parent.children(recursive=True)])
         scheduler.wait()
 
-    def cli(self, *arguments):
-        return self._run(executable(self.version), *arguments)
+    def cli(self, *arguments, **variables):
+        return self._run(executable(self.version), *arguments, **variables)
 
     def python(self, *arguments, **variables):
         return self._run(executable(self.version).with_name("python"), *arguments, **variables)
@@ -117,6 +118,7 @@ class Airflow:
             if not self.allows_import_errors:
                 assert not (errors := self.query("SELECT stacktrace FROM import_error")), errors
             assert time.monotonic() < deadline, f"Gave up waiting for {what}. Airflow's logs: {self.home}"
+            self.while_waiting()
             time.sleep(0.5)
         return result
 

@@ -80,10 +80,14 @@ class ExamplesNight(Night):
         warehouse_uri = f"postgres://etl:{WAREHOUSE_PASSWORD}@warehouse.example.com"
         self.airflow.cli("connections", "add", "warehouse", "--conn-uri", warehouse_uri)
         self.airflow.start()
+        self.airflow.while_waiting = self._age_what_is_lost
 
         self._bring_the_export_once_it_is_late()
         self.wait_until_told("mended_by_clearing", "run.failed")
-        self.airflow.cli("tasks", "clear", "mended_by_clearing", "--yes")
+        # Airflow 3.1's commands do not look for modules in the DAG folder.
+        self.airflow.cli(
+            "tasks", "clear", "mended_by_clearing", "--yes", PYTHONPATH=f"{self.airflow.home}/dags"
+        )
 
         self.airflow.wait_for("Tocsin to hear the end of each run", self._has_heard_every_end)
         self.tocsin.settle()
@@ -119,6 +123,22 @@ class ExamplesNight(Night):
         )
         return True
 
+    def _age_what_is_lost(self):
+        """Airflow's own timeouts take minutes, and shorter ones would fail other tasks on a busy machine."""
+        long_ago = "now() - interval '1 hour'"
+        self.airflow.query(
+            f"UPDATE task_instance SET queued_dttm = {long_ago} "
+            "WHERE state = 'queued' AND task_id = 'stuck_on_try_' || try_number RETURNING 1"
+        )
+        lost = "dag_id = ANY(%s) AND state = 'running' AND try_number = 1"
+        self.airflow.query(
+            f"UPDATE job SET latest_heartbeat = {long_ago} "
+            f"WHERE id IN (SELECT job_id FROM task_instance WHERE {lost}) RETURNING 1"
+            if self.airflow.is_2
+            else f"UPDATE task_instance SET last_heartbeat_at = {long_ago} WHERE {lost} RETURNING 1",
+            [path.name.removeprefix("lost-") for path in self.airflow.home.glob("lost-*")],
+        )
+
     def _has_heard_every_end(self):
         if not self.airflow.has_parsed_every_file():
             return False
@@ -142,11 +162,16 @@ class ExamplesNight(Night):
         failures = self.airflow.query(
             "SELECT dag_id, run_id, task_id, map_index FROM task_instance "
             "WHERE state = 'failed' AND dag_id != ALL(%s)",
-            ["not_ours", "run_times_out", "deferred", *([] if self.airflow.is_2 else ["killed"])],
+            ["not_ours", "run_times_out", "never_expands"],
         )
         expected |= {("task.failed", *instance) for instance in failures}
         fields = ("type", "dag_id", "run_id", "task_id", "map_index")
-        heard = {tuple(event[field] for field in fields) for event in self.tocsin.events()}
+        events = self.tocsin.events()
+        heard = {tuple(event[field] for field in fields) for event in events} | {
+            ("task.failed", event["dag_id"], event["run_id"], task["task_id"], task["map_index"])
+            for event in events
+            for task in event["failed_tasks"]
+        }
         return expected <= heard and "Released the lock" in self.airflow.task_log("own_callback")
 
 

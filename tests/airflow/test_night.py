@@ -78,12 +78,42 @@ def test_a_task_that_times_out_is_told(night):
 
 
 def test_a_task_that_is_killed_on_its_last_try_is_told_once(night):
-    slack, _ = told_once(night, "killed")
-    if night.airflow.is_2:
-        assert "killed.train_model" in slack
-        assert "killed for memory" in slack
-    else:
-        assert "Last heard retrying: train_model" in slack
+    assert "killed.train_model" in told_once(night, "killed")[0]
+
+
+def test_a_killed_task_is_told_although_an_all_done_task_makes_its_run_succeed(night):
+    dag = "killed_then_cleanup"
+    assert "[Warning] killed_then_cleanup.train" in told_once(night, dag)[1]
+    (end,) = night.events(dag, "run.succeeded")
+    assert (end["team"], end["severity"]) == ("ml", "info")
+    assert [(each["task_id"], each["map_index"], each["severity"]) for each in end["failed_tasks"]] == [
+        ("train", 1, "warning")
+    ]
+
+
+def test_a_killed_task_is_told_to_its_team_beside_others_that_reported(night):
+    incidents = (night.tocsin.incident(each["id"]) for each in night.tocsin.incidents(dag_id="task_shapes"))
+    alerts = [alert for incident in incidents for alert in incident["alerts"]]
+    assert [alert["team"] for alert in alerts if alert["task_id"] == "killed_beside_the_others"] == ["ml"]
+    assert len(alerts) == len({alert["task_id"] for alert in alerts})
+
+
+def test_a_lost_worker_with_retries_left_is_a_retry(night):
+    dag = "lost_worker"
+    assert set(tries(night, dag)) == {("task.retrying", 1), ("task.succeeded", 2)}
+    assert night.pings(dag) == night.mails(dag) == night.pager_events(dag) == []
+
+
+@pytest.mark.parametrize(
+    ("dag", "attempt", "reason"),
+    [("lost_for_good", 1, None), ("stuck", 1, "stuck_in_queue"), ("stuck_on_retry", 2, None)],
+)
+def test_what_the_scheduler_fails_for_good_is_told_once(night, dag, attempt, reason):
+    if not night.airflow.query("SELECT 1 FROM dag WHERE dag_id = %s", dag):
+        pytest.skip("dags/unheard.py leaves it out on this Airflow")
+    told_once(night, dag)
+    failures = {(event["try_number"], event["reason"]) for event in night.events(dag, "task.failed")}
+    assert failures == {(attempt, None if night.airflow.is_2 else reason)}
 
 
 def test_a_tasks_own_callback_runs_beside_ours(night):
@@ -116,6 +146,7 @@ def test_two_of_five_mapped_tasks_are_one_alert(night):
     slack, _ = told_once(night, "mapped_regions")
     assert "2 map indexes (1 and 3)" in slack
     assert night.incident("mapped_regions")["alert_count"] == 1
+    assert [event["map_count"] for event in night.events("mapped_regions", "task.succeeded")] == [5, 5, 5]
 
 
 def test_a_critical_task_with_no_retries_pages_at_its_first_failure(night):
@@ -130,14 +161,15 @@ def test_a_critical_task_with_no_retries_pages_at_its_first_failure(night):
 
 
 def test_a_deferred_task_that_its_trigger_fails_is_told_once(night):
-    told_once(night, "deferred")
-    assert night.airflow.query("SELECT state FROM task_instance WHERE dag_id = 'deferred'") == [("failed",)]
+    assert "deferred.remote_job" in told_once(night, "deferred")[0]
+    assert night.events("deferred", "run.succeeded")
 
 
-def test_a_run_that_times_out_is_told(night):
-    for text in told_once(night, "run_times_out"):
+@pytest.mark.parametrize("dag", ["run_times_out", "never_expands"])
+def test_a_run_that_times_out_is_told(night, dag):
+    for text in told_once(night, dag):
         assert "The run timed out." in text
-        assert f"{BASE_URL}/dags/run_times_out/" in text
+        assert f"{BASE_URL}/dags/{dag}/" in text
 
 
 def test_a_wrong_token_is_named_in_the_tasks_log_and_loses_nothing(night):

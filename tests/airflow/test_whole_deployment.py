@@ -155,9 +155,10 @@ def test_a_killed_task_is_told_to_its_owner(night):
 
 def test_a_running_task_that_is_marked_failed_is_told(night):
     assert_told_once_and_ended_once(night, "marked_running")
-    # Airflow 2 tells neither a callback nor a listener, which leaves the failure of the run.
+    # Airflow 2 tells neither a callback nor a listener, so only the end of the run names the task.
     reasons = {event["reason"] for event in night.events("marked_running", "task.failed")}
     assert ("marked_by_hand" in reasons) != night.airflow.is_2
+    assert "marked_running.work" in night.message("marked_running").shown
 
 
 def test_only_airflow_3_reports_what_is_marked_when_no_task_runs(night):

@@ -1,4 +1,4 @@
-"""A deferred task whose trigger ends it, with retries left."""
+"""A deferred task whose trigger ends it, with retries left, in a run that succeeds all the same."""
 
 from datetime import UTC, datetime, timedelta
 
@@ -9,7 +9,9 @@ import tocsin_airflow as tocsin
 
 if AIRFLOW_2:
     from airflow.models import BaseOperator
+    from airflow.operators.empty import EmptyOperator
 else:
+    from airflow.providers.standard.operators.empty import EmptyOperator
     from airflow.sdk import BaseOperator
 
 
@@ -27,4 +29,4 @@ with DAG(
     start_date=datetime(2025, 1, 1, tzinfo=UTC),
     default_args={"retries": 1, "retry_delay": timedelta(seconds=1), **tocsin.callbacks()},
 ):
-    RemoteJob(task_id="remote_job")
+    RemoteJob(task_id="remote_job") >> EmptyOperator(task_id="clean_up", trigger_rule="all_done")

@@ -1,21 +1,21 @@
 """Each way of writing a task, and of ending one, that the examples leave out."""
 
 import os
+import signal
 from datetime import UTC, datetime, timedelta
 
+from airflow.exceptions import AirflowFailException, AirflowSkipException
 from airflow_names import AIRFLOW_2, DAG, task
 
 import tocsin_airflow as tocsin
 
 if AIRFLOW_2:
     from airflow.decorators import task_group
-    from airflow.exceptions import AirflowFailException, AirflowSkipException
     from airflow.hooks.base import BaseHook
     from airflow.operators.empty import EmptyOperator
 else:
     from airflow.providers.standard.operators.empty import EmptyOperator
     from airflow.sdk import BaseHook, task_group
-    from airflow.sdk.exceptions import AirflowFailException, AirflowSkipException
 
 ONCE = {"schedule": "@once", "start_date": datetime(2025, 1, 1, tzinfo=UTC)}
 
@@ -57,6 +57,11 @@ with DAG(
     def mapped_with_own_callback(number):
         raise ValueError(number)
 
+    @task(**tocsin.callbacks(team="ml"))
+    def killed_beside_the_others():
+        os.kill(os.getpid(), signal.SIGKILL)
+
+    killed_beside_the_others()
     group()
     not_retryable()
     sensor()
