@@ -6,6 +6,7 @@ from datetime import timedelta
 import pytest
 
 from tests.timeline import MIDNIGHT
+from tocsin.core.events import FailedTask
 from tocsin.sources import api, paging
 from tocsin.sources.rows import TaskInstanceRow
 
@@ -221,3 +222,11 @@ def test_pages_that_are_too_large_are_asked_for_in_smaller_ones(night, airflow, 
     monkeypatch.setattr(api, "LARGEST_ANSWER", 10_000)
     fail_many(night, airflow, 120)
     assert indexes_read(night, airflow) == list(range(120))
+
+
+def test_a_failure_that_only_its_runs_end_named_notifies_once_and_has_its_log_read(night, airflow):
+    airflow.task("failed")
+    night.after("2s").run_fails(failed_tasks=(FailedTask("load"),))
+    night.polls(25)
+    assert night.states == [("open", 1)]
+    assert [event.type for event in night.found("task.")] == ["task.failed", "task.inspected"]

@@ -83,7 +83,8 @@ def unheard(source: Source, events: Sequence[Event], since: datetime, true_at: d
     news = []
     for event in events:
         instance = instances.get(instance_key(event))
-        facts = [fact for fact in instance.facts if not fact.imported] if instance else []
+        # What only a run's end has named still lacks its try, its times and its log.
+        facts = [fact for fact in instance.facts if not (fact.imported or fact.listed)] if instance else []
         if event.type is EventType.RUN_STARTED:
             if started.get(run_key(event)) != event.at:
                 news.append(event)
