@@ -100,7 +100,7 @@ class Tocsin:
                 run = LATE if failure.kind.value == "late" else failure.run_id
                 instance = Instance(failure.dag_id, run, failure.task_id or "", failure.map_index)
                 last = failure.attempts[-1]
-                line = Line(instance, last.try_number or 0, last.started_at)
+                line = Line(instance, last.try_number or 0, last.started_at or last.at)
                 failing[failure.incident_id].add(line)
                 failing[self._incidents[failure.incident_id].storm_id].add(line)
         return failing

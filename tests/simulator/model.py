@@ -37,7 +37,8 @@ class Line(NamedTuple):
 
     instance: Instance
     try_number: int
-    started_at: datetime | None
+    at: datetime
+    """Its start or, where that is unknown, its end."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -50,8 +50,11 @@ def inhibitions(evidence, failure):
 def _acknowledgements(evidence, failure, duty):
     about = evidence.deeds_about(failure)
     for deed in evidence.deeds:
+        # Who has seen a run's failure has also seen to the tasks that turn out to explain it.
+        runs = [seen for seen in evidence.seen[deed] if not seen.instance.task]
+        tasks = [t for run in runs for t in evidence.of_same_run(run) if t.known_at < failure.known_at]
         follows = deed.at < failure.known_at < deed.at + DAY and any(
-            _follows(evidence, failure, seen, duty) for seen in evidence.seen[deed]
+            _follows(evidence, failure, seen, duty) for seen in (*evidence.seen[deed], *tasks)
         )
         if deed.kind != "resolve" and (deed in about or follows):
             yield deed.at, deed.until or NEVER

@@ -74,7 +74,8 @@ def is_spoken_for(evidence, failure, duty, time):
 
 
 def _stands_for(evidence, task, run, duty, time):
-    if task.known_at > run.known_at:
+    here = evidence.showing(task.instance, duty.receiver)
+    if task.known_at > run.known_at or any(task.instance in each.failing_at(run.known_at) for each in here):
         return True
     if task.recovery(duty.route).must <= run.known_at:
         return False
