@@ -15,7 +15,7 @@ MAX_MESSAGE_IN_TRACEBACK = 1000  # A long message must not crowd out the frames.
 
 # All that Airflow 2 says of a task that it finds dead is a dict of its ids, which would differ in each run.
 _ZOMBIE_DETAILS = "{'DAG Id': "
-ZOMBIE = "The task's process died without reporting back, as when it is killed for memory."
+ZOMBIE = "The task's process died without reporting back."
 
 
 def describe(exception: object) -> dict[str, Any] | None:

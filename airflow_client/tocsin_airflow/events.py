@@ -228,7 +228,12 @@ def _of_run(
     run = _run_fields(context, instance)
     page = links.run_page(run["dag_id"], run["run_id"], instance)
     event = _event(kind, options, dag=field(context, "dag"), at=at, reason=reason, log_url=page, **run)
-    return event | {"expect": expect}  # Even if empty, which withdraws what the DAG declared before.
+    return event | {"expect": list(map(_without_secrets, expect))}  # Even if empty, which withdraws the old.
+
+
+def _without_secrets(expectation: Expectation) -> Expectation:
+    runbook = expectation.get("runbook")
+    return expectation | {"runbook": redact(runbook, MAX_TEXT)} if isinstance(runbook, str) else expectation
 
 
 def _retries(context: Mapping[str, object], instance: object, task: object) -> int | None:
@@ -256,7 +261,7 @@ def _ownership(dag: object, task: object, options: Options) -> dict[str, Any]:
     team, severity = team_and_severity(tags, owner.split(",") if settings.covers_all_dags() else ())
     return {
         "owner": owner,
-        "tags": tags,
+        "tags": [redact_link(tag) for tag in tags],
         "team": (options.team or team or "")[:MAX_TEXT],
         "severity": options.severity or severity,
     }
