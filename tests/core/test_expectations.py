@@ -5,10 +5,12 @@ from zoneinfo import ZoneInfo
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from msgspec.structs import replace
 
 from tests.timeline import Night, moment
 from tocsin.core.decide import come_back
 from tocsin.core.expectations import Expectation
+from tocsin.web.posted import parse_event
 
 ALL = "  - {name: all, to: [chat]}\n"
 
@@ -304,3 +306,21 @@ def test_what_a_deleted_dag_declared_lapses():
     night.run_succeeds(expect=[{"by": "08:00"}])
     assert night.at("00:00", 32).incident.ending == "withdrawn"
     assert len(night.at("00:00", 90).pings) <= 30
+
+
+def read_success(night, day, happened):
+    posted = {
+        "type": "run.succeeded",
+        "dag_id": "orders",
+        "run_id": f"day {day}",
+        "at": moment(happened, day),
+    }
+    night.send(replace(parse_event(posted, night.now), source="airflow"))
+
+
+@pytest.mark.parametrize("happened", ["07:59:50", "08:00:20"])
+def test_a_deadline_waits_a_minute_for_a_source_and_its_success_meets_that_one_alone(happened):
+    night = expecting("by: '08:00'")
+    read_success(night.at("07:00"), 0, "07:00")
+    read_success(night.at("08:00:35", day=1), 1, happened)
+    assert dated_pings(night.at("09:00", day=2)) == ["Wed 08:01"]

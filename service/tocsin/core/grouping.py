@@ -6,7 +6,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from tocsin.core.causes import FINGERPRINT_VERSION, Cause
-from tocsin.core.events import Event
+from tocsin.core.events import ChainedError, Error, Event
 from tocsin.core.keys import dag_key, key_of, run_key, task_key
 from tocsin.core.pings import is_acknowledged
 from tocsin.core.records import Alert, Counter, Group, Incident, Key, Way
@@ -18,6 +18,8 @@ from tocsin.core.subject import Kind
 from tocsin.core.timers import Regroup
 from tocsin.core.trouble import Trouble, as_grouped, trouble_of
 from tocsin.core.turn import Turn
+from tocsin.shared.limits import MAX_MESSAGE
+from tocsin.shared.masking import masked
 
 MOST_NEW_CAUSES = 2
 _FINGERPRINT = "fingerprint version"
@@ -58,8 +60,20 @@ def _present_cause(turn: Turn, alert: Alert, route: Route) -> str:
     """As today's fingerprint has it, so that a better fingerprint pages nobody again."""
     if alert.fingerprint_version == FINGERPRINT_VERSION:
         return alert.cause
-    trouble = trouble_of(alert, turn.state.failures[alert.latest_failure])
-    return as_grouped(trouble.cause(turn.rules, alert.subject), alert.subject, route).key
+    return _read_again(turn, alert, route)[1].key
+
+
+def _read_again(turn: Turn, alert: Alert, route: Route) -> tuple[Trouble, Cause]:
+    """As if its latest failure came now, and so were redacted by today's rules too."""
+    failure = turn.state.failures[alert.latest_failure]
+    attempts = tuple(replace(each, error=each.error and _redacted(each.error)) for each in failure.attempts)
+    trouble = trouble_of(alert, replace(failure, attempts=attempts))
+    return trouble, as_grouped(trouble.cause(turn.rules, alert.subject), alert.subject, route)
+
+
+def _redacted(error: Error) -> Error:
+    own, *chain = (ChainedError(link.type, masked(link.message, MAX_MESSAGE)) for link in error.links)
+    return Error(own.type, own.message, chain=tuple(chain))
 
 
 def regroup_all(turn: Turn) -> None:
@@ -75,8 +89,7 @@ def regroup(turn: Turn, job: Regroup, keys: Sequence[Key]) -> None:
     for incident in turn.state.incidents.each(keys):
         lead, route = turn.state.alerts.get(incident.lead), turn.rules.by_name.get(incident.route)
         if lead and route and not lead.guest and lead.fingerprint_version != FINGERPRINT_VERSION:
-            trouble = trouble_of(lead, turn.state.failures[lead.latest_failure])
-            cause = as_grouped(trouble.cause(turn.rules, lead.subject), lead.subject, route)
+            trouble, cause = _read_again(turn, lead, route)
             cause_key = group_key(trouble.kind, trouble.event, cause)
             gather_at(
                 turn, trouble, cause, route, turn.state.incidents.put(replace(incident, cause_key=cause_key))

@@ -27,6 +27,7 @@ from tocsin.core.wording import clock_time, span
 # A DAG that was deleted cannot take back what it declared.
 LAPSES_AFTER = timedelta(days=30)
 LAPSES_AFTER_MISSES = 3
+SOURCES_LAG = timedelta(minutes=1)
 
 
 def take_miss(turn: Turn, event: Event, fact: Fact) -> None:
@@ -44,7 +45,9 @@ def take_miss(turn: Turn, event: Event, fact: Fact) -> None:
 def check_deadline(turn: Turn, key: str) -> None:
     watch = turn.state.watches[key]
     dag = turn.state.dags.get(watch.dag)
-    if dag and watch.run:
+    if watch.read and watch.due_at <= turn.now < watch.due_at + SOURCES_LAG:
+        keep_watching(turn, watch, watch.due_at + SOURCES_LAG)
+    elif dag and watch.run:
         stop_watching(turn, watch)
         _check_run(turn, watch, dag, turn.state.runs[watch.run])
     elif dag and _has_lapsed(watch, dag, turn.now):

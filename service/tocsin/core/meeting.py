@@ -19,6 +19,8 @@ def meet_expectations(turn: Turn, success: Event, run: Run) -> None:
     for watch in turn.state.watches.find("dag", dag_key(success)):
         if watch.expectation.task_id != success.task_id:
             continue
+        if watch.read != (success.source is not None) and not success.imported:
+            watch = turn.state.watches.put(replace(watch, read=not watch.read))
         # A sender's time from before the watch began tells nothing of its deadlines.
         happened = success.at if success.at >= watch.since or success.imported else turn.now
         if watch.expectation.every:
@@ -54,7 +56,7 @@ def _meet_deadline(turn: Turn, watch: Watch, success: Event, run: Run, happened:
     if _is_for_the_last_deadline(watch, success, run):
         turn.state.watches.put(replace(watch, misses=max(watch.misses - 1, 0)))
     else:
-        met_at = max(happened, watch.met_at or LONG_AGO)
+        met_at = max(_for_one_deadline(watch, happened, turn.now), watch.met_at or LONG_AGO)
         turn.state.watches.put(
             replace(watch, met_at=met_at, misses=0, scheduled=watch.scheduled or is_scheduled)
         )
@@ -66,6 +68,15 @@ def _is_for_the_last_deadline(watch: Watch, success: Event, run: Run) -> bool:
         return False
     last = _last_deadline(watch)
     return run.order.due < (last if success.run_type == "scheduled" else last + (watch.due_at - last) / 2)
+
+
+def _for_one_deadline(watch: Watch, happened: datetime, now: datetime) -> datetime:
+    """A success that meets a deadline whose check was put off must not meet the next one too."""
+    if watch.due_at >= happened:
+        return happened
+    deadline = watch.expectation.last_deadline(now)
+    is_met = (watch.met_at or LONG_AGO) > watch.expectation.counts_from(deadline)
+    return happened if is_met else min(happened, deadline)
 
 
 def _last_deadline(watch: Watch) -> datetime:

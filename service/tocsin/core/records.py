@@ -570,6 +570,8 @@ class Watch(Record, frozen=True, kw_only=True):
     """The latest that succeeded."""
     scheduled: bool = False
     """Whether a scheduled run has met it, so that a manual one is an extra."""
+    read: bool = False
+    """Its last success came from a source, which hears of one only at its next poll."""
     misses: int = 0
     """Deadlines in a row that no run has made up for."""
 

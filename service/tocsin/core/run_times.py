@@ -38,8 +38,8 @@ def see_progress(turn: Turn, event: Event, run: Run) -> Run:
         run = replace(run, own_incidents={})
     run = turn.state.runs.put(replace(run, started_at=started_at, start_is_stated=stated is not None))
     if not (event.is_backfill or event.imported or event.type in RUN_TYPES):
-        _watch(turn, dag, run, turn.rules.of_each_run, IN_RULES)
-        _watch(turn, dag, run, [each for each in declared_by(dag) if each.is_of_each_run], None)
+        _watch(turn, event, run, turn.rules.of_each_run, IN_RULES)
+        _watch(turn, event, run, [each for each in declared_by(dag) if each.is_of_each_run], None)
     return run
 
 
@@ -51,8 +51,11 @@ def _is_the_latest(run: Run, dag: Dag, now: datetime) -> bool:
     return is_later and not stands_alone(run, now)
 
 
-def _watch(turn: Turn, dag: Dag, run: Run, expectations: Sequence[Expectation], in_rules: int | None) -> None:
+def _watch(
+    turn: Turn, event: Event, run: Run, expectations: Sequence[Expectation], in_rules: int | None
+) -> None:
     assert run.started_at
+    dag = turn.state.dags[dag_key(event)]
     for expectation in expectations:
         is_meant = expectation.deployment == dag.deployment and (
             expectation.dag_id == dag.dag_id or Pattern.compile(expectation.dag_id, "dag").search(dag.dag_id)
@@ -66,6 +69,7 @@ def _watch(turn: Turn, dag: Dag, run: Run, expectations: Sequence[Expectation], 
                 since=turn.now,
                 due_at=run.started_at + allowed,
                 run=run.key,
+                read=event.source is not None,
             )
             keep_watching(turn, watch, None if watch.due_at > turn.now else turn.now + _REST_OF_THE_SPOOL)
 
