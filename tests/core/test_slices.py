@@ -3,8 +3,9 @@
 import pytest
 
 from tests.timeline import Night
-from tocsin.core import slices
+from tocsin.core import mapped_tasks, slices
 from tocsin.core.events import EventType
+from tocsin.core.runs import tasks_of
 
 MANY = 35
 DOWN = 'OperationalError: could not connect to server "db.example.com", port 5432: Connection refused'
@@ -99,3 +100,22 @@ def test_many_dependents_get_their_grace_and_then_go_their_own_way(night):
     assert [(each.state, each.open_alerts) for each in night.incidents] == [("resolved", 0)] * 2 + [
         ("open", MANY)
     ] * 2
+
+
+def test_news_between_the_slices_of_an_acknowledgement_is_not_covered_by_it(night):
+    outage(night)
+    night.acknowledges(2)
+    while not night.incidents[0].checks or night.incidents[0].unacknowledged:
+        night.go_to(night.now + slices.BETWEEN_SLICES)
+    night.fails(dag="payments", error=DOWN, severity="critical")
+    assert night.after("5s").states == ["open", "open"]
+
+
+@pytest.mark.parametrize("order", [range(200), range(199, -1, -1)])
+def test_a_mapped_tasks_other_indexes_are_read_only_a_few_times(monkeypatch, order):
+    night, looks = Night(), []
+    night.fails()
+    monkeypatch.setattr(mapped_tasks, "tasks_of", lambda *given: looks.append(given) or tasks_of(*given))
+    for index in order:
+        night.succeeds(run="2026-03-10", map_index=index, map_count=200)
+    assert (night.states, len(looks) < 20) == (["resolved"], True)

@@ -6,7 +6,8 @@ from tocsin.core.acknowledging import acknowledge
 from tocsin.core.decisions import Reason
 from tocsin.core.events import Event
 from tocsin.core.matching import Matcher
-from tocsin.core.records import Acknowledgement, Incident, Silence, TimerKind
+from tocsin.core.quiet_records import Silence
+from tocsin.core.records import Acknowledgement, Incident, TimerKind
 from tocsin.core.releasing import release, resume_all
 from tocsin.core.resolving import resolve
 from tocsin.core.silences import held_by

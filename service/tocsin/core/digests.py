@@ -11,7 +11,8 @@ from tocsin.core.events import OWN_DEPLOYMENT, Event
 from tocsin.core.facts import first_error, time_spent_retrying
 from tocsin.core.keys import key_of, task_key
 from tocsin.core.pings import Claim
-from tocsin.core.records import Fact, IncidentState, Listener, Tally, TimerKind
+from tocsin.core.quiet_records import Tally
+from tocsin.core.records import Fact, IncidentState, Listener, TimerKind
 from tocsin.core.rules import Route
 from tocsin.core.severity import Severity
 from tocsin.core.subject import Kind, Subject

@@ -3,7 +3,8 @@
 from datetime import timedelta
 
 from tocsin.core.keys import key_of
-from tocsin.core.records import Alert, Recoveries
+from tocsin.core.quiet_records import Recoveries
+from tocsin.core.records import Alert
 from tocsin.core.rules import Route
 from tocsin.core.subject import Kind
 from tocsin.core.turn import Turn

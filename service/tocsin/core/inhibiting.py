@@ -7,7 +7,8 @@ from msgspec.structs import replace
 from tocsin.core.decisions import Reason
 from tocsin.core.holds import held_until, put_on_hold
 from tocsin.core.keys import key_of
-from tocsin.core.records import Alert, Key, Quiet, Sources
+from tocsin.core.quiet_records import Sources
+from tocsin.core.records import Alert, Key, Quiet
 from tocsin.core.rules import Inhibition
 from tocsin.core.slices import in_slices
 from tocsin.core.subject import Kind, Subject

@@ -9,7 +9,7 @@ from tocsin.core.events import SUCCESSES, Event, EventType
 from tocsin.core.expectations import NOTHING_DECLARED
 from tocsin.core.facts import fact_of
 from tocsin.core.inheriting import severity_of
-from tocsin.core.mapped_tasks import whole_success
+from tocsin.core.mapped_tasks import has_succeeded_whole
 from tocsin.core.mending import has_finished
 from tocsin.core.progress import Progress, progress_of_dag, progress_of_run
 from tocsin.core.raising import raise_alerts
@@ -99,7 +99,7 @@ def _check_run(turn: Turn, watch: Watch, dag: Dag, run: Run) -> None:
     if set(last) & set(SUCCESSES) or (expectation.slower_than_usual and EventType.RUN_FAILED in last):
         return
     miss = replace(_miss(turn, watch, dag), run_id=run.run_id, run_at=run.order.due, run_type=run.run_type)
-    if whole_success(turn, miss, run):
+    if has_succeeded_whole(turn, miss, run):
         return
     if expectation.within:
         text = f"It was due within {span(expectation.within)} of its run's start."

@@ -1,4 +1,4 @@
-"""Everything that the core remembers between events."""
+"""What the core remembers of DAGs, failures and incidents between events."""
 
 from collections.abc import Mapping
 from datetime import UTC, datetime, timedelta
@@ -75,6 +75,8 @@ class Run(Record, frozen=True, kw_only=True):
     """Those that it has failed into."""
     own_incidents: Mapping[str, int] = field(default_factory=dict)
     """By route: the incident of its own alert, which its tasks' failures join until it starts again."""
+    awaited_indexes: Mapping[str, int] = field(default_factory=dict)
+    """By mapped task: one index that has not succeeded. Until it has, the others are not worth reading."""
 
     @property
     def is_backfill(self) -> bool:
@@ -494,60 +496,6 @@ class Group(Record, frozen=True, kw_only=True):
     """Points from a cause to its latest incident on each route."""
 
     incidents: Mapping[str, int]
-
-
-class Openings(NamedTuple):
-    second: datetime
-    incidents: int
-    severity: Severity
-
-
-class Weather(Record, frozen=True, kw_only=True):
-    """How many incidents a route has lately had to tell of."""
-
-    recent: tuple[Openings, ...] = ()
-    storm_id: int | None = None
-
-
-class Recoveries(Record, frozen=True, kw_only=True):
-    """When a task's alerts on one route were last mended."""
-
-    times: tuple[datetime, ...] = ()
-    longest_well: timedelta = timedelta()
-
-
-class Sources(Record, frozen=True, kw_only=True):
-    """The alerts that others may depend on, under one rule."""
-
-    alerts: tuple[str, ...] = ()
-
-
-class Silence(Record, frozen=True, kw_only=True):
-    INDEXES = ("live",)
-
-    key: int
-    match: Mapping[str, tuple[str, ...]]
-    starts_at: datetime
-    ends_at: datetime
-    author: str
-    comment: str
-    live: int | None = 1
-    """None once the core has seen it end."""
-
-
-class Tally(Record, frozen=True, kw_only=True):
-    """What one task has done quietly on one route since that route's last digest."""
-
-    INDEXES = ("route",)
-
-    route: str
-    name: str
-    since: datetime
-    retried_runs: int = 0
-    time_lost: timedelta = timedelta()
-    errors: Mapping[str, tuple[str, int]] = field(default_factory=dict)
-    """By cause: its title and how often it came."""
-    quiet_failures: Mapping[Reason, int] = field(default_factory=dict)
 
 
 class Watch(Record, frozen=True, kw_only=True):

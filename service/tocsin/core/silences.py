@@ -4,7 +4,8 @@ from msgspec.structs import replace
 
 from tocsin.core.decisions import Reason
 from tocsin.core.matching import any_of
-from tocsin.core.records import Quiet, Silence
+from tocsin.core.quiet_records import Silence
+from tocsin.core.records import Quiet
 from tocsin.core.subject import Subject
 from tocsin.core.turn import Turn
 from tocsin.core.wording import clock_time, one_line

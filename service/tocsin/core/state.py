@@ -9,6 +9,7 @@ from operator import itemgetter
 from typing import Any, Generic, Protocol, TypeVar
 
 from tocsin.core.keys import key_of
+from tocsin.core.quiet_records import Recoveries, Silence, Sources, Tally, Weather
 from tocsin.core.records import (
     Alert,
     Counter,
@@ -21,14 +22,9 @@ from tocsin.core.records import (
     Key,
     Lane,
     Record,
-    Recoveries,
     Run,
-    Silence,
-    Sources,
-    Tally,
     TimerKind,
     Watch,
-    Weather,
 )
 from tocsin.core.timers import Slice, Timer
 

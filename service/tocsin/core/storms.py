@@ -7,7 +7,8 @@ from msgspec.structs import replace
 from tocsin.core.decisions import Reason
 from tocsin.core.keys import key_of
 from tocsin.core.pings import Claim, Verdict, is_acknowledged, pinged, told
-from tocsin.core.records import Ending, Incident, IncidentState, Openings, TimerKind, Weather
+from tocsin.core.quiet_records import Openings, Weather
+from tocsin.core.records import Ending, Incident, IncidentState, TimerKind
 from tocsin.core.severity import gravest
 from tocsin.core.subject import Kind
 from tocsin.core.turn import Turn

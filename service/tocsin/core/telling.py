@@ -59,25 +59,23 @@ def _while_acknowledged(
     """Receivers that heard of its other failures from an earlier route must not be left out for good."""
     if verdict.receivers is None:
         unaware = () if storm or claim.alert.hold else claim.receivers
-        return replace(
-            incident, audience={**dict.fromkeys(unaware, Listener()), **incident.audience}
-        ), verdict
+        audience = {**dict.fromkeys(unaware, Listener()), **incident.audience}
+        return replace(incident, audience=audience), verdict
     if not (verdict.receivers or claim.route.escalate):
         return incident, replace(verdict, receivers=None)
     if incident.snoozed_until:
         # News cuts the snooze short for all whom its end would have woken.
         snoozing = [name for name in claim.route.to if name in incident.audience]
         verdict = replace(verdict, receivers=tuple(dict.fromkeys((*verdict.receivers, *snoozing))))
-    return replace(incident, unacknowledged=claim.alert.latest_failure), verdict
+    return incident, verdict
 
 
 def _tell(turn: Turn, claim: Claim, incident: Incident, released: bool = False) -> None:
     hold, storm = claim.alert.hold, storm_of(turn, incident)
     if hold:
         turn.state.alerts.put(replace(claim.alert, hold=None))
-        if is_acknowledged(incident, turn.now) and claim.alert.opened_at <= (
-            incident.acknowledged_at or turn.now
-        ):
+        taken = incident.acknowledgement
+        if taken and claim.alert.opened_at <= taken.at and turn.now < taken.ends_at:
             # Someone took it while it was held, and needs no ping to know of it.
             claim = replace(claim, way=Way.REPEATS)
     verdict = weigh(claim, incident, {*incident.audience, *(storm.audience if storm else ())}, turn.now)
@@ -105,6 +103,9 @@ def _tell(turn: Turn, claim: Claim, incident: Incident, released: bool = False) 
     elif is_first and storm_takes(turn, claim, incident):
         return
     else:
+        if incident.acknowledged_at or incident.checks:
+            # Nobody has this one yet. Should it end first, the rest may all be taken.
+            incident = replace(incident, unacknowledged=claim.alert.latest_failure)
         incident = pinged(turn, incident, verdict, claim.severity, claim.route)
         turn.save(replace(incident, lead=claim.alert.key))
     done = (

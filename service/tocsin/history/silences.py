@@ -4,7 +4,8 @@ from datetime import datetime
 from sqlalchemy import Connection, select
 
 from tocsin.core.matching import Matcher, exactly
-from tocsin.core.records import Alert, Silence
+from tocsin.core.quiet_records import Silence
+from tocsin.core.records import Alert
 from tocsin.history.filters import SilenceFilter
 from tocsin.history.views import CoveredAlert, Page, SilencePreview, SilenceView
 from tocsin.store.records import RecordStore

@@ -9,7 +9,7 @@ from msgspec import json
 from sqlalchemy import Connection, Select, Table, bindparam, delete, select
 from sqlalchemy.sql.dml import UpdateBase
 
-from tocsin.core import records
+from tocsin.core import quiet_records, records
 from tocsin.core.records import Key, Record
 from tocsin.core.state import State
 from tocsin.core.timers import Timer
@@ -29,11 +29,11 @@ _TABLES: Mapping[type[Record], Table] = {
     records.Alert: tables.alerts,
     records.Incident: tables.incidents,
     records.Group: tables.groups,
-    records.Weather: tables.weather,
-    records.Recoveries: tables.recoveries,
-    records.Sources: tables.sources,
-    records.Silence: tables.silences,
-    records.Tally: tables.tallies,
+    quiet_records.Weather: tables.weather,
+    quiet_records.Recoveries: tables.recoveries,
+    quiet_records.Sources: tables.sources,
+    quiet_records.Silence: tables.silences,
+    quiet_records.Tally: tables.tallies,
     records.Watch: tables.watches,
     records.Counter: tables.counters,
     Timer: tables.timers,

@@ -6,7 +6,8 @@ from typing import Any
 
 from sqlalchemy import Column, Connection, select
 
-from tocsin.core.records import Dag, Group, Lane, Recoveries, Sources
+from tocsin.core.quiet_records import Recoveries, Sources
+from tocsin.core.records import Dag, Group, Lane
 from tocsin.engine.retention.sweeping import Keys, Limits, Sweep, present
 from tocsin.store import tables
 from tocsin.store.records import RecordStore
