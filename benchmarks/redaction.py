@@ -5,6 +5,7 @@ describes them. With no file it scores the cases that the rules were tuned on, a
 """
 
 import argparse
+import re
 import time
 import timeit
 from collections.abc import Callable, Sequence
@@ -93,15 +94,19 @@ def seconds(work: Callable[[], object], times: int, rounds: int = 3) -> float:
 
 def time_ingest() -> None:
     now = datetime.now(UTC)
-    for name, event in (("a success", SUCCESS), ("a failure with its traceback", FAILURE)):
+    for name, event, varying in (
+        ("a success", SUCCESS, ""),
+        ("a failure whose frames were seen before", FAILURE, "5432"),
+        ("a failure in which every line is new", FAILURE, "5432|(?=\\n)"),
+    ):
         # No two events share a link or an error, so no cache may answer for those.
-        copies = iter([_numbered(event, number) for number in range(6_000)])
+        copies = iter([_numbered(event, varying, number) for number in range(6_000)])
         cost = seconds(lambda copies=copies: parse_event(next(copies), now), 2_000)
         print(f"Validating and redacting {name}: {cost * 1e6:.0f} µs")
 
 
-def _numbered(event: dict, number: int) -> dict:
-    error = {name: text.replace("5432", str(number)) for name, text in event.get("error", {}).items()}
+def _numbered(event: dict, varying: str, number: int) -> dict:
+    error = {name: re.sub(varying, str(number), text) for name, text in event.get("error", {}).items()}
     return event | {"log_url": f"{event['log_url']}{number}"} | ({"error": error} if error else {})
 
 

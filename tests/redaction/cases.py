@@ -144,6 +144,39 @@ rabbitmqctl add_user etl §
 {"Name": "/prod/db", "Type": "SecureString", "Value": "§"}
 source.setPassword("§")
 PlainLoginModule required username="etl" password="§";
+SELECT * FROM mysql('db:3306', 'shop', 'orders', 'etl', '§')
+ENGINE = PostgreSQL(¶  'db:5432',¶  shop,¶  orders,¶  'etl',¶  '§',¶  'public')
+CREATE DATABASE shop ENGINE = PostgreSQL('db:5432', 'shop', 'etl', '§', 'public')
+ENGINE = MaterializedMySQL('db:3306', 'shop', 'etl', '§')
+ENGINE = ExternalDistributed('MySQL', 'db:3306', 'shop', 'orders', 'etl', '§')
+Error('in mongodb(\'m1:27017\', \'shop\', \'orders\', \'etl\', \'§\', \'id UInt64\')')
+remote('ch:9000', shop.orders, 'etl', '§')
+remoteSecure('ch', currentDatabase(), 'orders', 'etl', '§', rand())
+remote('ch', mysql('db:3306', 'shop', 'orders', 'etl', '§'))
+ENGINE = Redis('cache:6379', 0, '§')
+s3('https://minio:9000/lake/a.csv', 'etl', '§', 'CSV')
+s3Cluster('main', 's3://lake/*.parquet', 'etl', '§')
+azureBlobStorage('https://lake.blob.core.windows.net', 'raw', 'a.csv', 'lake', '§')
+OPENROWSET('SQLOLEDB', 'db';'etl';'§', 'SELECT 1')
+aws ssm put-parameter --name /shop/dsn --value '§' --type SecureString
+aws ssm put-parameter \¶  --name=/shop/db_password \¶  --value=§
+['aws', 'ssm', 'put-parameter', '--value', '§', '--name', '/shop/password']
+aws secretsmanager put-secret-value --secret-id shop --secret-string '§'
+aws kms encrypt --key-id alias/shop --plaintext §
+az keyvault secret set --vault-name shop --name dw --value "§"
+databricks secrets put-secret shop dw --string-value §
+gh secret set DW --repo acme/dags --body '§'
+echo -n "§" | gcloud secrets versions add dw --data-file=-
+vault kv put -mount=kv shop/dw user=etl value=§
+vault kv patch secret/dw a='b c' "d=e f" dw='§'
+['vault', 'kv', 'put', 'secret/dw', 'user=etl', 'dw=§']
+vault write secret/dw value=§
+kubectl create secret generic dw -n etl --from-literal=user=etl --from-literal=dw=§
+consul kv put shop/db/password §
+airflow variables set password §
+airflow variables set --json "db_password" '§'
+['airflow', 'variables', 'set', 'db_password', '§']
+bash -c "PGPASSWORD=§ psql -h db"
 """
 
 ANY_TOKEN = r"""
@@ -331,6 +364,23 @@ hf_hub_download failed in sk-learn-training-pipeline
 duplicate key value violates unique constraint "people_email_key"
 [SQL: INSERT INTO people (id, email) VALUES (%(id)s, %(email)s)]
 SELECT 1 FROM orders WHERE status = 'open' AND day = '2026-03-09'
+SELECT * FROM s3('s3://lake/a.csv', 'CSVWithNames', 'id UInt64') JOIN s3('s3://b/c', NOSIGN, 'TSV')
+remote('ch:9000', 'shop', 'orders', 'etl') and mysql('db', 'shop', 'orders', 'etl', '[HIDDEN]')
+mongodb('mongodb://m1/shop', 'orders', 'id UInt64', '_id')
+aws ssm put-parameter --name /shop/batch_size --type String --value 50000
+aws ssm put-parameter --name /shop/token/ttl --value 86400
+az keyvault secret show --name dw && load --value orders
+aws kms encrypt --plaintext fileb://orders.csv
+vault kv put secret/dw @dw.json
+vault kv put secret/dw user=etl db_host=db.internal cert=@dw.pem
+airflow variables set region europe
+gh secret set DW failed
+UNLOAD ('select 1') TO 's3://b' CREDENTIALS 'aws_iam_role=arn:aws:iam::210987654321:role/Unload7'
+credentials: aws_iam_role=arn:aws-cn:iam::210987654321:role/a,arn:aws-cn:iam::123456789012:role/b
+no credentials for arn:aws:iam::210987654321:role/service-role/Etl-x7Kq2
+token arn:aws:iam::210987654321:role/Etl
+User: arn:aws:sts::210987654321:assumed-role/token-reader/ada@example.com is not authorized
+arn:aws:sts::210987654321:assumed-role/AWSReservedSSO_Etl_0a1b2c3d4e5f6a7b/ada@example.com
 Session ID: 0ff44f65-04d7-5988-9213-147bf9ef954e
   File "/dags/load.py", line 9, in load¶    conn = connect(user=user, password=password, token=get_token())
   File "/dags/load.py", line 9, in load¶    token = response.json()["access_token"]

@@ -68,6 +68,17 @@ PIECES = (
     ),
     *('File "\n    token=a ', "-----BEGIN ", "-----BEGIN PRIVATE KEY-----", "-----END PRIVATE KEY-----\n"),
     *("mysql ", "mysql -p", "mysql -p'", "curl -u ", "curl -u a:'", "sshpass -p '", "-u a ", "echo stdin "),
+    *("s3('", "s3(a,", "mysql('a','", "remote(a(", "redis(1,'a')", "openrowset';'", "--value ", "--value a "),
+    *(
+        "secret --value '",
+        "secret set ",
+        "kv put a ",
+        "kv put a=",
+        "kv put a='",
+        "kv put 'a=",
+        "config set -a ",
+    ),
+    *(" 'pwd=a b", "bad row ", "token=arn:aws:iam::1:"),
     *("login -p '", "htpasswd -b ", "sqlplus a/", "identified by ", "identified by '", "AUTH ", ":5432:a:"),
     *(
         "Key (a)=(",

@@ -60,6 +60,12 @@ def test_nor_does_the_edge_of_what_is_read(holder):
         assert end.endswith("It failed.")
 
 
+def test_a_line_that_was_seen_before_is_masked_wherever_it_stands():
+    line = f"refused ghp_{SECRET} and pwd={SECRET}"
+    for lead in ("\n", "é\n\n", f"{'long ' * 100}\n"):
+        assert masked(f"{lead}{line}\n{line}", 4000) == lead + "\n".join(["refused *** and pwd=***"] * 2)
+
+
 def test_a_secret_may_span_lines_and_the_others_keep_their_places():
     lines = ["- name: DB_PASSWORD", f"  value: {SECRET}", "key: |", "private_key: |", "  a", "  b", "done"]
     assert masked_lines(lines) == [*lines[:1], "  value: ***", *lines[2:4], "  ***", "", "done"]

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
-from . import commands, keys, places, rows, urls
+from . import commands, keys, places, rows, tables, urls, vaults
 from .rules import Rulebook, Span
 from .values import MASK
 
@@ -18,7 +18,7 @@ _READ_AHEAD = 16_000
 _EDGE = 4000
 _MOST_PASSES = 6
 
-_RULEBOOK = Rulebook(*urls.RULES, *commands.RULES, *keys.RULES, *rows.RULES)
+_RULEBOOK = Rulebook(*urls.RULES, *commands.RULES, *vaults.RULES, *tables.RULES, *keys.RULES, *rows.RULES)
 
 
 def masked(text: str, limit: int, *, name: str = "", known: Callable[[str], str] = str) -> str:
@@ -64,9 +64,7 @@ def _settled(text: str, cut: Callable[[str], str], *, keeps_lines: bool = False)
 def _secrets(text: str) -> list[Span]:
     # In a `repr`, the letter of an escaped line break would seem to begin the next word.
     view = text.replace("\\n", "\f\f").replace("\\r", "\f\f").replace("\\t", "\v\v") if "\\" in text else text
-    # One byte for each character, so that a place in it is the same place in the text.
-    lowered = view.encode("ascii", "replace").lower()
-    return [*places.secrets(view, lowered), *keys.secrets(view), *_RULEBOOK.secrets(view, lowered)]
+    return [*places.secrets(view), *keys.secrets(view), *_RULEBOOK.secrets(view)]
 
 
 def _replaced(text: str, spans: list[Span], keeps_lines: bool = False) -> str:

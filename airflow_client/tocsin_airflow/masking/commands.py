@@ -9,12 +9,12 @@ from .rules import Rule, Span, groups_if
 from .values import QUOTE, glimpse, is_not_plain, is_placeholder, looks_random, value_at
 
 # Between two arguments, on a command line or in a list of them.
-_GAP = rf"(?:{QUOTE},\s{{0,40}}|[ \t]{{1,40}}(?:\\\n\s{{0,40}})?)"
+GAP = rf"(?:{QUOTE},\s{{0,40}}|[ \t]{{1,40}}(?:\\\n\s{{0,40}})?)"
 _FLAG = r"""(?<![^\s"'])"""
 _REST_OF_COMMAND = r"(?:(?!\ \|\ |\ &&\ )[^\n]|(?<=[\\,])\n)*"
 
 
-def _value_after(match: re.Match[str], is_secret: Callable[[str], object] = bool) -> list[Span]:
+def value_after(match: re.Match[str], is_secret: Callable[[str], object] = bool) -> list[Span]:
     text, at = match.string, match.end()
     start, end, _ = glimpse(text, at)
     if is_placeholder(text[start:end]) or text.startswith("-", start) or not is_secret(text[start:end]):
@@ -23,7 +23,7 @@ def _value_after(match: re.Match[str], is_secret: Callable[[str], object] = bool
 
 
 def _unless_plain(match: re.Match[str]) -> list[Span]:
-    return _value_after(match, is_not_plain)
+    return value_after(match, is_not_plain)
 
 
 def _after_user(match: re.Match[str]) -> list[Span]:
@@ -58,7 +58,7 @@ def _like_a_password(arguments: re.Match[str]) -> list[Span]:
 
 
 def _tools(
-    names: str, flag: str, secrets_of: Callable[[re.Match[str]], list[Span]] = _value_after, *, most: int = 20
+    names: str, flag: str, secrets_of: Callable[[re.Match[str]], list[Span]] = value_after, *, most: int = 20
 ) -> Rule:
     """`flag` reaches up to the secret. Other tools take a port or a path by the same letter."""
 
@@ -80,38 +80,39 @@ _MONGO = "mongo mongosh mongodump mongorestore mongoexport mongoimport"
 
 RULES = (
     _tools(f"{_MYSQL} 7z 7za unrar rar", r"""-p(?=[^\s"']|["'][^,\]])"""),
-    _tools(_MYSQL, rf"-p{_GAP}", _unless_plain),
-    _tools("sshpass", rf"-p{_GAP}?", most=1),
+    _tools(_MYSQL, rf"-p{GAP}", _unless_plain),
+    _tools("sshpass", rf"-p{GAP}?", most=1),
     _tools(
         f"{_MONGO} beeline cqlsh hdbsql login mydumper myloader exaplus rabbitmqadmin cypher-shell",
-        rf"-p{_GAP}",
-        lambda flag: _value_after(flag, lambda value: not (value.isdigit() and len(value) < 6)),
+        rf"-p{GAP}",
+        lambda flag: value_after(flag, lambda value: not (value.isdigit() and len(value) < 6)),
     ),
-    _tools("sqlcmd bcp osql isql tsql freebcp zip unzip ipmitool", rf"-P{_GAP}?"),
-    _tools("redis-cli valkey-cli", rf"-a{_GAP}"),
-    _tools("ldapsearch ldapadd ldapmodify ldapdelete ldapwhoami vsql", rf"-w{_GAP}"),
-    _tools("openssl", rf"-[kK]{_GAP}"),
-    _tools("curl", rf"(?:-[a-zA-Z]{{0,5}}[uU]|--(?:proxy-)?user|-E|--cert)(?:{_GAP}|=)?", _after_user),
-    _tools("curl", rf"(?:-b|--cookie){_GAP}", lambda flag: _value_after(flag, lambda value: "=" in value)),
+    _tools("sqlcmd bcp osql isql tsql freebcp zip unzip ipmitool", rf"-P{GAP}?"),
+    _tools("redis-cli valkey-cli", rf"-a{GAP}"),
+    _tools("ldapsearch ldapadd ldapmodify ldapdelete ldapwhoami vsql", rf"-w{GAP}"),
+    _tools("openssl", rf"-[kK]{GAP}"),
+    _tools("curl", rf"(?:-[a-zA-Z]{{0,5}}[uU]|--(?:proxy-)?user|-E|--cert)(?:{GAP}|=)?", _after_user),
+    _tools("curl", rf"(?:-b|--cookie){GAP}", lambda flag: value_after(flag, lambda value: "=" in value)),
     Rule("a", r"https?\ (?:\S{1,200}\ ){0,3}-a\ ", _after_user),  # HTTPie
-    _tools("lftp smbclient rpcclient etcdctl", rf"(?:-[uU]|--user)(?:{_GAP}|=)", _after_user),
-    _tools("htpasswd", rf"-[a-zA-Z]{{0,4}}b[a-zA-Z]{{0,4}}(?:{_GAP}\S{{1,200}}){{1,2}}{_GAP}"),
-    _tools("vault", rf"login{_GAP}", lambda flag: _value_after(flag, looks_random)),
-    _tools("rabbitmqctl", rf"(?:add_user|change_password){_GAP}\S{{1,80}}{_GAP}"),
+    _tools("lftp smbclient rpcclient etcdctl", rf"(?:-[uU]|--user)(?:{GAP}|=)", _after_user),
+    _tools("htpasswd", rf"-[a-zA-Z]{{0,4}}b[a-zA-Z]{{0,4}}(?:{GAP}\S{{1,200}}){{1,2}}{GAP}"),
+    _tools("vault", rf"login{GAP}", lambda flag: value_after(flag, looks_random)),
+    _tools("rabbitmqctl", rf"(?:add_user|change_password){GAP}\S{{1,80}}{GAP}"),
     Rule("isql", r"\bisql(?:\ -[a-z])*\ \w{1,80}\ \w{1,80}\ ", _unless_plain),
-    _tools("mc", rf"https?://\S{{1,200}}{_GAP}\S{{1,200}}{_GAP}"),
+    _tools("mc", rf"https?://\S{{1,200}}{GAP}\S{{1,200}}{GAP}"),
     # Whatever the tool, `-p` right after a user is no port if it is no number.
     Rule(
         "u username user",
-        rf"""-(?<![^\s"']-)(?:[uU]|-user(?:name)?){_GAP}\S{{1,80}}?{_GAP}
-             {QUOTE}?-[pP]{_GAP}(?!{QUOTE}?[\d:]+\b)""",
+        rf"""-(?<![^\s"']-)(?:[uU]|-user(?:name)?){GAP}\S{{1,80}}?{GAP}
+             {QUOTE}?-[pP]{GAP}(?!{QUOTE}?[\d:]+\b)""",
         _unless_plain,
     ),
     Rule(
-        "stdin kinit sudo chpasswd fd",
+        "stdin kinit sudo chpasswd fd secret secrets",
         r"""\b(?:echo|printf)\ (?:-n\ )?
-            (?=[^\n|]{1,200}\|[^\n|]{0,200}(?:-stdin|kinit|sudo\ -S|chpasswd|-fd\ 0))""",
-        _value_after,
+            (?=[^\n|]{1,200}\|[^\n|]{0,200}
+               (?:-stdin|kinit|sudo\ -S|chpasswd|-fd\ 0|\ secrets?\ (?:create|set|put|versions\ add)))""",
+        value_after,
     ),
     Rule(
         "sqlplus sqlldr expdp impdp rman userid",
@@ -120,21 +121,21 @@ RULES = (
     ),
     Rule("conn connect", rf"(?:conn|CONN)(?:(?<![^\n]....)|(?<=SQL>\ ....))(?:ect|ECT)?\ {_ORACLE}"),
     Rule("logon", r"(?i:\.logon)\ [^\s,]{1,100},\ ?(\S*[^\s;])"),  # Teradata
-    Rule("using", r"(?i:\bconnect\ to\ \w{1,40}\ user\ \S{1,40}\ using\ )", _value_after),  # Db2
+    Rule("using", r"(?i:\bconnect\ to\ \w{1,40}\ user\ \S{1,40}\ using\ )", value_after),  # Db2
     Rule(
         "identified",
         r"""(?i:\bidentified\ (?:with\ \S{1,40}\ (?:by|as)|by)\ (?:(?:password|values)\ )?)""",
-        lambda by: _value_after(
+        lambda by: value_after(
             by, lambda value: by[0].isupper() or is_not_plain(value) or "user " in _line_before(by).lower()
         ),
     ),
-    Rule("replace", r"\bIDENTIFIED\ BY\ \S{1,100}\ REPLACE\ ", _value_after),
+    Rule("replace", r"\bIDENTIFIED\ BY\ \S{1,100}\ REPLACE\ ", value_after),
     Rule(
         "encrypt decrypt encryptbypassphrase",
         r"(?i:\b(?:pgp_sym|aes)_(?:en|de)crypt\([^\n,]{1,200},\ ?|encryptbypassphrase\()(?=')",
-        _value_after,
+        value_after,
     ),
-    Rule("login", rf"\.login\([^\n,()]{{1,100}},\ ?(?={QUOTE})", _value_after),  # smtplib, ftplib and imaplib
+    Rule("login", rf"\.login\([^\n,()]{{1,100}},\ ?(?={QUOTE})", value_after),  # smtplib, ftplib and imaplib
     Rule(
         "connect connection ftp tls",
         r"""(?:connect|Connection|FTP|FTP_TLS)\(((?:["'][^"'\n]{1,100}["'](?:,\ ?)?){2,6})""",
@@ -145,9 +146,9 @@ RULES = (
         r"\bAUTH\ (?:PLAIN\ |LOGIN\ |XOAUTH2\ |default\ )?([^\s'\"\\]+)",  # SMTP and Redis
         groups_if(is_not_plain),
     ),
-    Rule("machine", r"\bmachine\ \S{1,200}\s{1,9}login\ \S{1,200}\s{1,9}password\ ", _value_after),  # .netrc
-    Rule("securestring", r"ConvertTo-SecureString\ (?:-String\ )?", _value_after),
-    Rule("net", r"\bnet\ use\ (?:\w:\ )?\\\S{1,200}\ (?:/user:\S{1,80}\ )?(?!/)", _value_after),
+    Rule("machine", r"\bmachine\ \S{1,200}\s{1,9}login\ \S{1,200}\s{1,9}password\ ", value_after),  # .netrc
+    Rule("securestring", r"ConvertTo-SecureString\ (?:-String\ )?", value_after),
+    Rule("net", r"\bnet\ use\ (?:\w:\ )?\\\S{1,200}\ (?:/user:\S{1,80}\ )?(?!/)", value_after),
     # A token with a line break in it, as `requests`, `http.client` and `httpx` refuse it.
     Rule(
         "header",

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from itertools import groupby
 from operator import itemgetter
 
-from .rules import LONG_WORD, Rule, Span, groups_if
+from .rules import LONG_WORD, Rule, Span, groups_if, line_by_line
 from .values import QUOTE, is_mostly_random, is_not_plain, looks_random
 
 # No ordinary name begins like these.
@@ -41,12 +41,13 @@ _BASE64 = "[A-Za-z0-9+/]"
 _LINE_BREAK = r"(?:\\{0,3}\s){1,40}"
 
 
-def secrets(text: str) -> Iterator[Span]:
+@line_by_line
+def secrets(text: str) -> list[Span]:
     """Places are one too high in `spaced`, where a key at the very start follows a space too."""
     spaced = " " + text
     if "%" in text or "\x1b" in text:
         spaced = _ESCAPE.sub(lambda escape: " " * len(escape[0]), spaced)
-    position = 0
+    spans, position = [], 0
     while prefix := _PREFIX.search(spaced, position):
         start = position = prefix.start(1)
         if key_id := _AWS_KEY_ID.match(spaced, start):
@@ -54,7 +55,8 @@ def secrets(text: str) -> Iterator[Span]:
         elif (near := _BODY.match(spaced, prefix.end(), prefix.end() + 100)) and _is_key(prefix[1], near[0]):
             position = (_BODY.match(spaced, prefix.end()) or near).end()
         if position > start:
-            yield start - 1, position - 1
+            spans.append((start - 1, position - 1))
+    return spans
 
 
 def _is_key(prefix: str, rest: str) -> bool:
@@ -97,7 +99,8 @@ RULES = (
         groups_if(lambda token: len(token) > 15 or is_not_plain(token)),
     ),
     Rule("basic", rf"\bBasic\ ({_BASE64}{{8,}}=*)", groups_if(looks_random)),
-    Rule("~", r"([\w~.-]{3}\dQ~[\w~.-]{19,}[\w~-])"),  # Microsoft Entra
+    # Microsoft Entra's. It is found from its middle, quickly, since Python underlines source with `~` too.
+    Rule("~", r"Q~(?<=[\w~.-]{3}\dQ~)[\w~.-]{19,}[\w~-]", lambda key: [(key.start() - 4, key.end())]),
     Rule("kty", rf"{QUOTE}(?:[dpqk]|d[pq]|qi){QUOTE}:\ ?{QUOTE}([\w-]{{16,}})"),  # A JSON web key
     # The value of an AWS parameter, and the data of a Kubernetes secret, whatever their names.
     Rule(

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 from .compounds import secret_parts
 from .names import STEMS, Secrecy, secrecy_of
-from .rules import Span
+from .rules import Span, in_lower_case, line_by_line
 from .values import (
     MASK,
     QUOTE,
@@ -58,7 +58,17 @@ _CLOSING_TAG = re.compile(r"(?:<|&lt;|u003c)\\?/(?:\w+:)?\Z")
 _STARTS_A_LINE = re.compile(r"(?:\A|[\n\f])[ \t-]*\Z")
 _MORE_WORDS = re.compile(r"(?: (?![\w.-]{1,40} ?[:=])[^\s(#\"'\\,;-][^\s\"'\\,;]*)*")
 _UP_TO_SEMICOLON = re.compile(r"[^;=\n\f\"']{1,100}(?=;)")
-_UP_TO_QUOTE = re.compile(r"""[^=\n\f"']{1,60}(?=["'](?!\w))""")
+_OPENS_AN_ARGUMENT = re.compile(r"""[ \[,]\\*["']\Z""")
+_UP_TO_QUOTE = re.compile(r"""[^=\n\f"']{1,60}?(?=\\*["'](?!\w))""")
+_TAKES_A_SETTING = re.compile(r"""(?:-e|--env|--build-arg|--from-literal|\bexport|\benv)[\s\\"',]+\Z""")
+_TAKES_A_COMMAND = re.compile(r"""(?:sh[\s\\"',]+-[a-z]{0,3}c|(?i:command|cmd):?)[\s\\"',\[]+\Z""")
+_COMMAND = re.compile(
+    r"""\ (?: [\w./-]+\ (?:.*\ )?(?:--?[A-Za-z]|&&\ |[|<>]\ |\.{0,2}/\w)
+            | [\w.~-]*/[a-z] | &&\ | \w+\.(?:sh|py)\b
+            | (?:psql|pg_\w+|mysql\w*|mongo\w+|sqlcmd|snowsql|redis-cli|sshpass)\b
+            | (?:dbt|python3?|java|bash)\b )""",
+    re.VERBOSE,
+)
 _LONG_WORD = re.compile(r"""(?<=[\s'"(\[`])[A-Za-z0-9][\w+/~.-]{15,}=*""")
 _NAMES_AN_ID = re.compile(
     r"(?i:id|name|account|app|application|client|user|project|file|sheet|request|trace|for|in|from)\W{1,4}\Z"
@@ -73,13 +83,20 @@ def is_secret(name: str, value: str) -> bool:
     return named.secrecy > Secrecy.NONE and is_assigned_secret(named, value[:NEARBY])
 
 
-def secrets(text: str, lowered: bytes) -> Iterator[Span]:
+@line_by_line
+def _stems(text: str) -> list[Span]:
+    return [stem.span() for stem in STEMS.finditer(in_lower_case(text))]
+
+
+def secrets(text: str) -> Iterator[Span]:
     position = 0
-    while stem := STEMS.search(lowered, position):
-        rest = _REST_OF_NAME.match(text, stem.end())
-        position = end = rest.end() if rest else stem.end()
-        lead = text[max(stem.start() - _LONGEST_NAME, 0) : stem.start()]
-        start = stem.start() - len(lead) + len(lead.rstrip(_NAME_CHARACTERS))
+    for stem_start, stem_end in _stems(text):
+        if stem_start < position:
+            continue
+        rest = _REST_OF_NAME.match(text, stem_end)
+        position = end = rest.end() if rest else stem_end
+        lead = text[max(stem_start - _LONGEST_NAME, 0) : stem_start]
+        start = stem_start - len(lead) + len(lead.rstrip(_NAME_CHARACTERS))
         if name := _name_at(text, start, end):
             for span in _secrets_of(name, text, start, end) or _in_the_sentence(name, text, start, end):
                 yield span
@@ -151,10 +168,20 @@ def _whole(name: Name, place: str, link: str, text: str, at: int) -> Span:
         return start, end
     if place == "assigned" and name.before.endswith(";"):
         rest = _UP_TO_SEMICOLON.match(text, end)
-    elif link == "=" and name.before.endswith((' "', " '")):
+    elif link == "=" and _OPENS_AN_ARGUMENT.search(name.before[-10:]):
         rest = _UP_TO_QUOTE.match(text, end)
+        if rest and _is_command(name, rest[0]):
+            rest = None
     elif place in ("assigned", "labelled") and link.endswith(" ") and text[start:end] != MASK:
         rest = _STARTS_A_LINE.search(name.before[-60:]) and _MORE_WORDS.match(text, end)
     else:
         rest = None
     return start, rest.end() if rest else end
+
+
+def _is_command(name: Name, rest: str) -> bool:
+    """Quotes hold a shell's command, 'PGPASSWORD=X psql -h db', or one setting, 'DB_PASS=two words'."""
+    lead = name.before[-40:]
+    if not name.text.isidentifier() or _TAKES_A_SETTING.search(lead):
+        return False
+    return bool(_TAKES_A_COMMAND.search(lead) or _COMMAND.match(rest))

@@ -177,12 +177,16 @@ _WAREHOUSES = (
     _after("preview", r"Preview\ of\ field\\?'s\ value:"),
 )
 
+# A pattern that began with these words, in any case, would be tried at every character.
+_REJECTIONS = "bad offending rejected invalid failed failing malformed corrupt problematic"
+_AFTER_A_REJECTION = "|".join(f"(?<={word}.)" for word in _REJECTIONS.split())
+
 _STATEMENTS = (
     # A loader's own words for a row that it turned away.
     Rule(
-        "bad offending rejected invalid failed failing malformed corrupt problematic",
-        rf"""(?i:(?:bad|offending|rejected|invalid|failed|failing|malformed|corrupt|problematic)
-                 [\ _](?:row|record)s?)\ ?[:=]\ ?(?=[(\[{{]|[^\s,]{{0,100}},[^\s])({_LINE}+)""",
+        "row rows record records",
+        rf"""[\ _](?=[rR])(?i:(?:{_AFTER_A_REJECTION})(?:row|record)s?)
+             \ ?[:=]\ ?(?=[(\[{{]|[^\s,]{{0,100}},[^\s])({_LINE}+)""",
     ),
     _in_brackets("parameters", r"\[parameters:\ ", r"\](?:\s{1,4}\(Background|[\n\f]|\\?[\"']\)?\Z|\Z)"),
     _in_brackets("input", r"input_value=", r",\ input_type="),

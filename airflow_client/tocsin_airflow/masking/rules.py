@@ -8,16 +8,39 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Iterable, Iterator
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 Span = tuple[int, int]
 
 LONG_WORD = "long-word"
 """The cue of a text that has 20 letters and digits in a row."""
 
+_LONGEST_REMEMBERED = 300
 _LONG_WORD = b"a" * 20
 _ALL_ALIKE = bytes(ord("a") if chr(byte).isalnum() else ord(" ") for byte in range(256))
 _SIGNS_TO_SPACES = bytes(byte if chr(byte).isalnum() else ord(" ") for byte in range(256))
+
+
+def in_lower_case(text: str) -> bytes:
+    """One byte for each character, so that a place in it is the same place in the text."""
+    return text.encode("ascii", "replace").lower()
+
+
+def line_by_line(find: Callable[[str], list[Span]]) -> Callable[[str], list[Span]]:
+    """For a search that never looks past a line break. Tracebacks that differ still share most lines."""
+    remembered = lru_cache(maxsize=2048)(find)
+
+    def find_in_lines(text: str) -> list[Span]:
+        if "\n" not in text:
+            return find(text)
+        spans, offset = [], 0
+        for line in text.split("\n"):
+            for start, end in remembered(line) if len(line) <= _LONGEST_REMEMBERED else find(line):
+                spans.append((offset + start, offset + end))
+            offset += len(line) + 1
+        return spans
+
+    return find_in_lines
 
 
 def groups(match: re.Match[str]) -> Iterable[Span]:
@@ -60,7 +83,8 @@ class Rulebook:
         self._words = frozenset(cue for cue in self._by_cue if cue.isalnum())
         self._signs = [cue[0] for cue in self._by_cue if len(cue) == 1 and not cue.isalnum()]
 
-    def secrets(self, text: str, lowered: bytes) -> list[Span]:
+    def secrets(self, text: str) -> list[Span]:
+        lowered = in_lower_case(text)
         cues = [*self._words.intersection(lowered.translate(_SIGNS_TO_SPACES).split())]
         cues += [bytes([sign]) for sign in self._signs if sign in lowered]
         if _LONG_WORD in lowered.translate(_ALL_ALIKE):

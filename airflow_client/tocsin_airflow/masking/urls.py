@@ -15,7 +15,7 @@ _HOST = re.compile(
 _PORT = re.compile(r"""\d{1,5}(?:[/?;"')\]>\s]|,[\w.-]+:\d|:\ |[.,]\s|\Z)""")
 _SPACED_PASSWORD = re.compile(r"[^\s@/]{1,40}(?: [^\s@/:]{1,40}){1,4}(?=@[\w-])")
 _NOT_A_LOGIN = re.compile(
-    r"(?i:mailto|user|serviceaccount|group|principal|from|to|cc|email|owner|sip|xmpp|smtp|thin|oci8?|docker|git)"
+    r"(?i:mailto|user|serviceaccount|group|principal|from|to|cc|email|owner|sip|xmpp|smtp|thin|oci8?|docker|git|arn)"
 )
 _LOGIN = re.compile(
     r"(?:jdbc:oracle:\w+:|\A(?:[\w+]+:?//?(?=\w+:))?|[(\[,=])([A-Za-z][\w.$#-]{0,40})([:/])(.+)"

@@ -35,6 +35,8 @@ _REFERENCE = re.compile(
     r"|[a-z_.]*get_?[a-z_]*\(.*"
 )
 _KUBERNETES_NAME = re.compile(r"[a-z][a-z0-9]*(?:[./_-][a-z0-9]+)+")
+# Redshift takes a role as its `CREDENTIALS`. What follows a semicolon there is judged by its own name.
+_ROLE = re.compile(r"(?:\w{1,30}=)?arn:aws[a-z-]*:(?:iam|sts)::\w+:\S+")
 _FLAG = re.compile(r"--[a-z].*|-[A-Za-z]*")
 _QUERY_WORD = re.compile(r"[a-z_]{1,15}|[A-Z_]{1,15}|[A-Z][a-z]{1,14}|\w{1,5}")
 _COLUMN = re.compile(r"[a-z]+(?:_[a-z]+)*_?\d?|[A-Z]+(?:_[A-Z]+)*_?\d?")
@@ -88,7 +90,7 @@ def is_secret_in(place: str, name: Name, text: str, found: Value) -> bool:
 
 
 def is_assigned_secret(name: Name, value: str) -> bool:
-    if is_placeholder(value):
+    if is_placeholder(value) or _ROLE.fullmatch(value):
         return False
     is_small_number = value.isdigit() and len(value) < 5
     if name.secrecy is Secrecy.PASSWORD:
@@ -125,7 +127,7 @@ def _is_labelled_secret(name: Name, value: str, goes_on: bool) -> bool:
 
 def _is_secret_in_prose(name: Name, value: str) -> bool:
     """As in "token X has expired". But `secret "db-7f9c2x" not found` gives a name."""
-    if name.before.endswith("/") or "=" in value.rstrip("=")[:20] or MASK in value:
+    if name.before.endswith("/") or _ROLE.fullmatch(value) or "=" in value.rstrip("=")[:20] or MASK in value:
         return False
     if name.secrecy is Secrecy.PASSWORD and name.text != "pass":
         return len(value) >= 6 and is_not_plain(value) and not value.startswith(("(", "[", "-"))
