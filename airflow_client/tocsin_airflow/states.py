@@ -19,7 +19,8 @@ log = logging.getLogger(__name__)
 T = TypeVar("T")
 
 # Seconds. The DAG processor starts an API of its own for the first question, and an answer may be an alert.
-ANSWER_LIMIT = 10.0
+# It gives a callback 50 s by default.
+ANSWER_LIMIT = 30.0
 
 
 class FailedInstance(NamedTuple):

@@ -122,10 +122,13 @@ def test_a_reminder_takes_a_new_page_each_day_in_case_the_pager_was_acknowledged
     assert pages == [1] * 6 + [2] * 6 + [3]
 
 
-def test_an_error_that_was_stored_before_it_was_redacted_pages_nobody_again(night):
+def test_an_error_that_was_stored_before_it_was_redacted_is_masked_and_pages_nobody_again(night):
     message = "login to db.example.com failed with DB_PASS=Tr0ub4dor"
     stored = Error("LoginError", message)
     report = {"type": "task.failed", "dag_id": "orders", "task_id": "load", "run_id": "first"}
     night.send(replace(parse_event(report, night.now), error=stored))
     night.state.alerts.put(replace(night.alerts[0], fingerprint_version=1))
+    night.state.counters.drop("fingerprint version")
+    night.follow("  - {name: all, to: [chat]}")
+    assert "Tr0ub4dor" not in str((night.incident, night.alerts[0].title, night.failures))
     assert night.after("1h").fails(run="2026-03-10", error=str(stored)).reason == "repeated"

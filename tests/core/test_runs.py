@@ -251,3 +251,16 @@ def test_a_run_with_no_reason_does_not_hide_in_an_incident_that_a_task_has_expla
     night.at("02:00").run_fails()
     night.fails()
     assert night.at("02:30").run_fails(run="2026-03-10").reason == "opened"
+
+
+@pytest.mark.parametrize(("resolved", "pings"), [(True, 2), (False, 1)])
+def test_a_task_that_is_named_again_with_no_try_after_a_restart_is_news_unless_still_open(
+    night, resolved, pings
+):
+    listed = {"failed_tasks": [{"task_id": "load"}]}
+    night.at("01:10").fails(run_started_at=moment("01:00"))
+    night.run_succeeds(run_started_at=moment("01:00"), **listed)
+    if resolved:
+        night.resolves()
+    night.at("01:15").run_succeeds(run_started_at=moment("01:12"), **listed)
+    assert (len(night.pings), night.states[-1]) == (pings, "open")

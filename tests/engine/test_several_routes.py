@@ -6,7 +6,7 @@ import pytest
 
 from tests.engine.rig import URL
 from tocsin.core.events import EventType
-from tocsin.history.incidents import open_incidents
+from tocsin.history.incidents import lately_resolved, open_incidents
 from tocsin.history.insights import insights
 
 PAGE, CHAT = 1, 2
@@ -46,6 +46,7 @@ def test_it_is_one_row_and_counts_once(rig):
     rig.after("1m").succeeds(attempt=2)
     rig.after("9m").succeeds("export", attempt=2)
     with rig.database.read() as connection:
+        assert [each.id for each in lately_resolved(connection, URL)] == [CHAT]
         figures = insights(connection, 1, ZoneInfo("UTC"), rig.now)
     assert (figures.total.pings, figures.noisiest[0].pings, figures.total.seconds_to_mend) == (1, 1, 600)
 
@@ -69,3 +70,19 @@ def test_a_dag_that_joins_two_days_after_an_acknowledgement_at_the_pager_alone_p
     rig.after("50m").fails(dag="first", error=down, attempt=3)
     assert rig.after("50m").fails(dag="second", error=down).reason == "joined_late"
     assert len(pagerduty.pages) == pages + 1
+
+
+def test_a_storms_page_names_what_failed(rig, pagerduty):
+    rig.follow([{"name": "all", "to": ["pager"], "storm_limit": 1}], pager=pagerduty.settings)
+    rig.fails(dag="first")
+    rig.fails(dag="second")
+    assert (
+        "1 more incident, namely second.load failed: TimeoutError"
+        in pagerduty.pages[-1]["payload"]["summary"]
+    )
+
+
+def test_a_run_beside_its_task_is_not_called_a_task(rig):
+    rig.fails(dag="report", severity="warning")
+    rig.run_fails(dag="report", severity="error")
+    assert (rig.incidents[-1].headline, rig.incidents[-1].task_count) == ("report.load and its run failed", 1)

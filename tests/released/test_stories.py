@@ -226,3 +226,7 @@ def test_todays_client_delivers_the_spool(night, tmp_path):
     assert "the mail relay hung up" in night.new_pings("newsletter")[0].shown
     assert night.states("catalog") == RESOLVED
     assert list(spool.glob("*/*.json")) == []
+
+
+def test_what_was_acknowledged_in_slack_alone_is_now_acknowledged_at_the_pager_too(night):
+    assert (night.after("1m").states("receipts"), night.interruptions("receipts")) == (ACKNOWLEDGED, NOBODY)

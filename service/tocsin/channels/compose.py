@@ -71,6 +71,9 @@ def _as_list(message: Message, report: IncidentReport) -> Message:
     links = [Link(f"#{each.id}", each.url) for each in report.members]
     if report.kind is Kind.STORM:
         links.append(Link("All of them", report.url))
+    if report.members:
+        such_as = "such as " if report.alert_count > 1 else "namely "
+        message = replace(message, summary=f"{report.title}, {such_as}{report.members[0].title}")
     return replace(
         message, diagnosis=diagnosis_of(report), details=(*lines, *report.lines), links=tuple(links)
     )
@@ -229,6 +232,6 @@ def _links(report: IncidentReport, diagnosis: DiagnosisView) -> tuple[Link, ...]
 
 
 def _log_label(attempt: AttemptView) -> str:
-    if attempt.try_number is not None:
+    if attempt.try_number is not None and not attempt.from_run:
         return f"Log of attempt {attempt.try_number}"
-    return "Log" if attempt.task_id and attempt.run_id else "Open in Airflow"
+    return "Log" if attempt.task_id and attempt.run_id and not attempt.from_run else "Open in Airflow"

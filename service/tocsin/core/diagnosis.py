@@ -48,7 +48,7 @@ def diagnose(attempts: Sequence[Fact]) -> Diagnosis:
             "The errors differ: the first is the likely cause, and later ones may follow from it."
         )
     elif len(with_error) == len(attempts) > 1:
-        sentences.append("The same error on every try: retries bought nothing, so look at the code or data.")
+        sentences.append("The same error on every try: retries bought nothing.")
     if last.reason in _REASONS:
         sentences.append(_REASONS[last.reason])
     elif not last.error:

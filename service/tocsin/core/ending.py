@@ -93,8 +93,10 @@ def end_alert(turn: Turn, alert: Alert, ending: Ending, by: str | None = None) -
     """Of one that has no open failure left."""
     turn.state.alerts.put(replace(alert, ending=ending, settles_after=None))
     incident = turn.state.incidents[alert.incident_id]
-    alert_count = incident.alert_count - (alert.failures == 0)
-    incident = replace(incident, open_alerts=incident.open_alerts - 1, alert_count=alert_count)
+    incident = replace(incident, open_alerts=incident.open_alerts - 1)
+    if not alert.failures:
+        run_alerts = max(incident.run_alerts - alert.is_of_run, 0)
+        incident = replace(incident, alert_count=incident.alert_count - 1, run_alerts=run_alerts)
     if incident.resolved_by:
         turn.state.incidents.put(incident)  # It has already ended, and its alerts only follow.
     elif incident.open_alerts:

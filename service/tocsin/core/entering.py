@@ -93,6 +93,7 @@ def enter_alert(
         seen_at=turn.now,
         dag_ids=incident.dag_ids if known_dag else (*incident.dag_ids, alert.dag_id),
         alert_count=incident.alert_count + (before.failures == 0),
+        run_alerts=incident.run_alerts + (before.failures == 0 and alert.is_of_run),
         open_alerts=incident.open_alerts + (before.failures == 0 or before.ending is not None),
         flapping=incident.flapping or alert.settles_after is not None,
     )

@@ -64,16 +64,16 @@ def _present_cause(turn: Turn, alert: Alert, route: Route) -> str:
 
 
 def _read_again(turn: Turn, alert: Alert, route: Route) -> tuple[Trouble, Cause]:
-    """As if its latest failure came now, and so were redacted by today's rules too."""
-    failure = turn.state.failures[alert.latest_failure]
-    attempts = tuple(replace(each, error=each.error and _redacted(each.error)) for each in failure.attempts)
-    trouble = trouble_of(alert, replace(failure, attempts=attempts))
+    """As if its latest failure came now. It stays redacted so, or new messages would repeat a secret."""
+    stored = turn.state.failures[alert.latest_failure]
+    attempts = tuple(replace(each, error=each.error and _redacted(each.error)) for each in stored.attempts)
+    trouble = trouble_of(alert, turn.state.failures.put(replace(stored, attempts=attempts)))
     return trouble, as_grouped(trouble.cause(turn.rules, alert.subject), alert.subject, route)
 
 
 def _redacted(error: Error) -> Error:
     own, *chain = (ChainedError(link.type, masked(link.message, MAX_MESSAGE)) for link in error.links)
-    return Error(own.type, own.message, chain=tuple(chain))
+    return Error(own.type, own.message, masked(error.traceback, MAX_MESSAGE), tuple(chain))
 
 
 def regroup_all(turn: Turn) -> None:
@@ -91,9 +91,9 @@ def regroup(turn: Turn, job: Regroup, keys: Sequence[Key]) -> None:
         if lead and route and not lead.guest and lead.fingerprint_version != FINGERPRINT_VERSION:
             trouble, cause = _read_again(turn, lead, route)
             cause_key = group_key(trouble.kind, trouble.event, cause)
-            gather_at(
-                turn, trouble, cause, route, turn.state.incidents.put(replace(incident, cause_key=cause_key))
-            )
+            turn.state.alerts.put(replace(lead, title=masked(lead.title, MAX_MESSAGE)))
+            renamed = replace(incident, cause=masked(incident.cause, MAX_MESSAGE), cause_key=cause_key)
+            gather_at(turn, trouble, cause, route, turn.state.incidents.put(renamed))
 
 
 def gather_at(turn: Turn, trouble: Trouble, cause: Cause, route: Route, incident: Incident) -> None:

@@ -41,9 +41,10 @@ def is_after_restart(fact: Fact, other: Fact) -> bool:
 
 def is_same_attempt(new: Fact, known: Fact) -> bool:
     if new.listed or known.listed:
+        if None in (new.try_number, known.try_number):
+            return not is_after_restart(new, known)
         # A run lists a failed task at each of its ends, until the task is cleared.
-        is_same_try = new.try_number == known.try_number or None in (new.try_number, known.try_number)
-        return is_same_try and (new.listed or not is_after_restart(new, known))
+        return new.try_number == known.try_number and (new.listed or not is_after_restart(new, known))
     if new.try_number != known.try_number or _starts_differ(new, known):
         return False
     if is_same_start(new, known):

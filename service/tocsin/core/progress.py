@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from datetime import datetime
+from itertools import islice
 
 from msgspec import Struct
 
@@ -39,7 +40,7 @@ def progress_of_dag(turn: Turn, miss: Event, since: datetime) -> Progress:
         if alert.kind is Kind.BROKEN and alert.task_id != name_of_declaration(miss.dag_id)
     ]
     if broken:
-        return _with_incidents(f"It never started: {broken[0].name} does not import", broken)
+        return _with_incidents(turn, f"It never started: {broken[0].name} does not import", broken)
     if dag is None or dag.latest_run is None:
         return Progress(_never_seen(turn, miss))
     run = turn.state.runs[dag.latest_run]
@@ -97,7 +98,7 @@ def _progress_in(turn: Turn, run: Run, miss: Event, instances: Sequence[Instance
     if failed := sorted({each.task_id or "" for each in tasks if each.outcome is RunOutcome.FAILED}):
         return _blocked(turn, run, miss.task_id, failed)
     if ended and ended.outcome is RunOutcome.FAILED:
-        return _with_incidents("Its run failed", _failures(turn, run, [None]))
+        return _with_incidents(turn, "Its run failed", _failures(turn, run, [None]))
     if ended:
         return Progress(f'Its run ended without "{miss.task_id}", which was skipped or has another name.')
     if retrying := next((each for each in tasks if each.outcome is RunOutcome.RETRYING), None):
@@ -123,7 +124,7 @@ def _state(blocker: Blocker) -> str:
 
 def _blocked(turn: Turn, run: Run | None, task_id: str | None, failed: Sequence[str]) -> Progress:
     text = "It has failed" if task_id in failed else f"It is blocked by {listed(failed)}, which failed"
-    return _with_incidents(text, _failures(turn, run, failed) if run else ())
+    return _with_incidents(turn, text, _failures(turn, run, failed) if run else ())
 
 
 def _failures(turn: Turn, run: Run, task_ids: Sequence[str | None]) -> list[Failure]:
@@ -131,7 +132,9 @@ def _failures(turn: Turn, run: Run, task_ids: Sequence[str | None]) -> list[Fail
     return [each for each in failures if each.kind is Kind.FAILED and each.task_id in wanted]
 
 
-def _with_incidents(text: str, causes: Iterable[Failure | Alert]) -> Progress:
-    related = tuple(sorted({each.incident_id for each in causes}))[:_MOST_RELATED]
+def _with_incidents(turn: Turn, text: str, causes: Iterable[Failure | Alert]) -> Progress:
+    ids = {each.incident_id for each in causes}
+    wholes = (each.key for each in turn.state.incidents.each(sorted(ids)) if each.part_of not in ids)
+    related = tuple(islice(wholes, _MOST_RELATED))
     numbers = listed([str(number) for number in related])
     return Progress(f"{text} (incident {numbers})." if related else f"{text}.", related)

@@ -99,7 +99,7 @@ def _raise_on_route(
     found = place(turn, trouble, cause, route, host)
     before = found.alert or alert_for(turn, trouble, cause, subject, route, found.incident)
     if found.way is Way.REPEATS and before.cause != cause.key:
-        before = replace(before, cause=cause.key, fingerprint_version=FINGERPRINT_VERSION)
+        before = replace(before, cause=cause.key, fingerprint_version=FINGERPRINT_VERSION, title=cause.title)
     if not before.open_failures:
         is_guest = host is not None and found.way is Way.JOINS
         # With no source left, it waits out the grace of the guest that it follows.

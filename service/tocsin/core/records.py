@@ -342,6 +342,10 @@ class Alert(Record, frozen=True, kw_only=True):
         return key_of(self.deployment, self.dag_id, self.task_id or "")
 
     @property
+    def is_of_run(self) -> bool:
+        return self.kind is Kind.FAILED and self.task_id is None
+
+    @property
     def held_by(self) -> str | None:
         return self.hold.quiet.by if self.hold else None
 
@@ -421,6 +425,8 @@ class Incident(Record, frozen=True, kw_only=True):
     """The alert that the last ping was about."""
     dag_ids: tuple[str, ...] = ()
     alert_count: int = 0
+    run_alerts: int = 0
+    """Those among them that are a failed run's own."""
     open_alerts: int = 0
     pings: int = 0
     told_at: datetime | None = None

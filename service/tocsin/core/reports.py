@@ -23,6 +23,7 @@ from tocsin.core.runs import see_run, was_rerun
 from tocsin.core.subject import Kind
 from tocsin.core.trouble import Trouble
 from tocsin.core.turn import Turn
+from tocsin.core.twins import failures_of_instance
 from tocsin.core.watching import take_declaration
 
 
@@ -62,9 +63,20 @@ def _take_failed_tasks(turn: Turn, end: Event, run: Run) -> None:
             failed_tasks=(),
         )
         fact = replace(fact_of(event, run), listed=True)
-        known = turn.state.instances.get(instance_key(event))
-        if not (known and original_of(fact, known.facts)) and (new := _keep(turn, event, fact, run)):
+        if not _is_known(turn, event, fact) and (new := _keep(turn, event, fact, run)):
             _take_outcome(turn, event, *new, run)
+
+
+def _is_known(turn: Turn, event: Event, listed: Fact) -> bool:
+    """With no try, a rerun that was killed looks like an uncleared task. An open alert covers both."""
+    instance = turn.state.instances.get(instance_key(event))
+    if instance is None:
+        return False
+    if listed.try_number is None and instance.facts[-1].type is EventType.TASK_FAILED:
+        failures = failures_of_instance(turn, task_key(event), instance.run, event.map_index)
+        if any(failure.kind is Kind.FAILED for failure in failures):
+            return True
+    return original_of(listed, instance.facts) is not None
 
 
 def _keep(turn: Turn, event: Event, fact: Fact, run: Run | None = None) -> tuple[Fact, Instance] | None:

@@ -6,7 +6,7 @@ from msgspec.structs import replace
 from sqlalchemy import Connection, func, select, text
 
 from tocsin.core.events import Event
-from tocsin.core.records import Ending, Failure, Incident
+from tocsin.core.records import Ending, Failure, Incident, IncidentState
 from tocsin.core.severity import Severity
 from tocsin.core.subject import Kind
 from tocsin.errors import NotThere
@@ -29,6 +29,7 @@ from tocsin.store.event_log import StoredEvent
 from tocsin.store.records import RecordStore
 
 MOST_OPEN = 100
+MOST_RESOLVED = 5
 MOST_NOTES = 100
 MOST_EARLIER = 8
 _LOOKED_AT = 3 * MOST_EARLIER
@@ -74,6 +75,16 @@ def open_incidents(connection: Connection, url: str) -> tuple[list[IncidentSumma
     for part in RecordStore(connection).fetch(Incident, "part_of", [each.key for each in found]):
         pings[part.part_of] += part.pings
     return [summary_of(_with_pings(each, pings[each.key]), url) for each in found], by_severity
+
+
+def lately_resolved(connection: Connection, url: str) -> list[IncidentSummary]:
+    """What several routes shared is one of them."""
+    incidents = tables.incidents.c
+    ended = select(incidents.body).where(
+        incidents.state == IncidentState.RESOLVED, incidents.kind != Kind.DIGEST, incidents.part_of.is_(None)
+    )
+    found = RecordStore(connection).query(Incident, ended.order_by(incidents.key.desc()).limit(MOST_RESOLVED))
+    return [summary_of(incident, url) for incident in found]
 
 
 def _with_pings(incident: Incident, of_parts: int) -> Incident:

@@ -41,11 +41,17 @@ def summary_of(incident: Incident, url: str) -> IncidentSummary:
     derived = {
         "id": incident.key,
         "headline": headline,
+        "task_count": task_count(incident),
         "title": f"{headline}: {incident.cause}" if incident.cause else headline,
         "url": f"{url}/incidents/{incident.key}",
     }
     copied = {name: getattr(incident, name) for name in IncidentSummary.model_fields if name not in derived}
     return IncidentSummary.model_validate(copied | derived)
+
+
+def task_count(incident: Incident) -> int:
+    """A run beside its failed task is not one more."""
+    return incident.alert_count - incident.run_alerts or incident.alert_count
 
 
 def _headline(incident: Incident) -> str:
@@ -56,10 +62,13 @@ def _headline(incident: Incident) -> str:
     if incident.kind is Kind.BROKEN and incident.alert_count > 1:
         return f"{incident.subject} is broken, with {counted(incident.alert_count - 1, 'more alert')}"
     one, many = ("is flapping", "failed, some flapping") if incident.flapping else VERBS[incident.kind]
-    if len(incident.dag_ids) > 1 and incident.alert_count > 1:
-        return f"{counted(incident.alert_count, 'task')} in {len(incident.dag_ids):,} DAGs {many}"
+    tasks = task_count(incident)
+    if len(incident.dag_ids) > 1 and tasks > 1:
+        return f"{counted(tasks, 'task')} in {len(incident.dag_ids):,} DAGs {many}"
+    if tasks > 1:
+        return f"{incident.subject} and {counted(tasks - 1, 'more task')} {many}"
     if incident.alert_count > 1:
-        return f"{incident.subject} and {counted(incident.alert_count - 1, 'more task')} {many}"
+        return f"{incident.subject} and its run {many}"
     return f"{incident.subject} {one}"
 
 
@@ -149,6 +158,7 @@ def _attempt_view(failure: Failure, attempt: Fact) -> AttemptView:
         error=attempt.error,
         log_url=attempt.log_url,
         event_seq=attempt.seq,
+        from_run=attempt.listed,
         log_error=attempt.findings and attempt.findings.log_error,
         log_seq=attempt.findings and attempt.findings.seq,
         blocks=attempt.findings and attempt.findings.blocks,

@@ -83,6 +83,8 @@ class IncidentSummary(View):
     deployment: str
     dag_ids: list[str]
     alert_count: int
+    task_count: int = 0
+    """Its alerts, without those of runs that stand beside their failed tasks."""
     open_alerts: int
     pings: int
     told_at: datetime | None
@@ -141,6 +143,8 @@ class AttemptView(View):
     log_url: str | None
     event_seq: int
     """0 for a missed `expect`, which no event reports."""
+    from_run: bool = False
+    """Only its run's end has named it, so its link is the run's."""
     log_error: str | None = None
     """The last line of its log that tells of an error."""
     log_seq: int | None = None

@@ -11,7 +11,7 @@ from tocsin.core.wording import counted
 from tocsin.engine.acting import act_on
 from tocsin.history.events import list_events
 from tocsin.history.filters import EventFilter, Id, IncidentFilter
-from tocsin.history.incidents import find_incident, list_incidents, open_incidents
+from tocsin.history.incidents import find_incident, lately_resolved, list_incidents, open_incidents
 from tocsin.history.silences import match_for
 from tocsin.web.access import authorize
 from tocsin.web.lookups import asked_query, validated
@@ -38,7 +38,7 @@ def page() -> str:
     node = site().node
     with node.database.read() as connection:
         incidents, counts = open_incidents(connection, node.config.url)
-        ended = list_incidents(connection, IncidentFilter(state="resolved", limit=5), node.config.url).items
+        ended = lately_resolved(connection, node.config.url)
         last_event = next(iter(list_events(connection, EventFilter(limit=1)).items), None)
     return render_template(
         "now.html",

@@ -15,6 +15,9 @@ down_revision = "0001"
 
 Body = dict[str, Any]
 _AT_ONCE = 1_000
+_AGENDA = sa.table(
+    "agenda", sa.column("key"), sa.column("due_at", sa.DateTime(timezone=True)), sa.column("body")
+)
 
 
 def upgrade() -> None:
@@ -66,9 +69,6 @@ def _mark_what_needs_a_rerun() -> None:
 
 
 def _share_the_timers_of_holds() -> None:
-    agenda = sa.table(
-        "agenda", sa.column("key"), sa.column("due_at", sa.DateTime(timezone=True)), sa.column("body")
-    )
     ends = {}
     for alert in _rows("alerts", "open_task IS NOT NULL"):
         quiet = alert.get("hold", {}).get("quiet", {})
@@ -76,15 +76,21 @@ def _share_the_timers_of_holds() -> None:
             until = datetime.fromisoformat(quiet["until"])
             ends[quiet.setdefault("by", f"until {until.timestamp():.6f}")] = until
             _save("alerts", alert, held_by=quiet["by"])
-    op.get_bind().execute(agenda.delete().where(agenda.c.body.contains('"kind":"release"')))
+    op.get_bind().execute(_AGENDA.delete().where(_AGENDA.c.body.contains('"kind":"release"')))
     for held_by, until in ends.items():
-        key = blake2b(f"release\0{held_by}".encode(), digest_size=12).hexdigest()
-        body = {"key": key, "kind": "release", "subject": held_by, "due_at": until.isoformat()}
-        op.get_bind().execute(agenda.insert().values(key=key, due_at=until, body=json.dumps(body)))
+        _set_timer("release", held_by, until)
+
+
+def _set_timer(kind: str, subject: str, due_at: datetime) -> None:
+    key = blake2b(f"{kind}\0{subject}".encode(), digest_size=12).hexdigest()
+    body = {"key": key, "kind": kind, "subject": subject, "due_at": due_at.isoformat()}
+    op.get_bind().execute(_AGENDA.insert().values(key=key, due_at=due_at, body=json.dumps(body)))
 
 
 def _bring_open_incidents_up_to_date() -> None:
-    twins = _twins()
+    sharing = _open_failures_by_attempt()
+    twins = _twins(sharing)
+    _share_acknowledgements(sharing)
     for incident in _rows("incidents", "urgency IS NOT NULL"):
         key, before = incident["key"], dict(incident)
         if "acknowledged_at" in incident and "told_at" not in incident:
@@ -97,13 +103,43 @@ def _bring_open_incidents_up_to_date() -> None:
             _save("incidents", incident, part_of=incident.get("part_of"))
 
 
-def _twins() -> dict[int, set[int]]:
-    """For each open incident, the others that have all of its open failures."""
-    sharing: defaultdict[tuple[object, ...], set[int]] = defaultdict(set)
+def _open_failures_by_attempt() -> list[list[Body]]:
+    sharing: defaultdict[tuple[object, ...], list[Body]] = defaultdict(list)
     for each in _rows("failures", "open_alert IS NOT NULL"):
-        sharing[each["run"], each["lane"], each["kind"], each["attempts"][-1]["seq"]].add(each["incident_id"])
+        sharing[each["run"], each["lane"], each["kind"], each["attempts"][-1]["seq"]].append(each)
+    return list(sharing.values())
+
+
+def _twins(sharing: list[list[Body]]) -> dict[int, set[int]]:
+    """For each open incident, the others that have all of its open failures."""
     twins: dict[int, set[int]] = {}
-    for incidents in sharing.values():
+    for failures in sharing:
+        incidents = {failure["incident_id"] for failure in failures}
         for key in incidents:
             twins[key] = twins.get(key, incidents) & (incidents - {key})
     return twins
+
+
+def _share_acknowledgements(sharing: list[list[Body]]) -> None:
+    """Mark the failures of acknowledged incidents, and have the engine look at their other routes."""
+    open_incidents = {each["key"]: each for each in _rows("incidents", "urgency IS NOT NULL")}
+    taken = {key: each for key, each in open_incidents.items() if each.get("state") == "acknowledged"}
+    followers = set()
+    for failures in sharing:
+        incidents = {failure["incident_id"] for failure in failures}
+        if (key := min(incidents & taken.keys(), default=None)) is None:
+            continue
+        given = {
+            "by": taken[key].get("acknowledged_by"),
+            "at": taken[key]["acknowledged_at"],
+            "incident_id": key,
+            "snoozed_until": taken[key].get("snoozed_until"),
+        }
+        for failure in failures:
+            _save("failures", failure | {"acknowledgement": given})
+        followers |= incidents - taken.keys()
+    if not followers:
+        return
+    latest = max(datetime.fromisoformat(each["changed_at"]) for each in open_incidents.values())
+    for key in sorted(followers):
+        _set_timer("follow", str(key), latest)
