@@ -177,6 +177,65 @@ airflow variables set password §
 airflow variables set --json "db_password" '§'
 ['airflow', 'variables', 'set', 'db_password', '§']
 bash -c "PGPASSWORD=§ psql -h db"
+sh -c 'load --password '"'"'§'"'"' --day 9'
+sh -c 'DB_PASS='\''§'\'' load'
+['sh', '-c', 'DB_PASS=\'"\'"\'§\'"\'"\' load']
+PGPASSWORD='it'"'"'s §' psql
+export DB_PASS=$'§'
+"{""password"": ""§""}"
+EXEC('CREATE LOGIN etl WITH PASSWORD = ''§'' MUST_CHANGE')
+[{\"value\":\"eu\",\"name\":\"REGION\"},{\"value\":\"§\",\"name\":\"DB_PASS\"}]
+- value: §¶  name: DB_PASSWORD
+name=REGION value=eu name=DB_PASSWORD value=§
+\x1b[36mpassword\x1b[0m=\x1b[35m§\x1b[0m
+password\u003d§
+password: Optional[str] = "§"
+Variable.get("db_password", default_var="§")
+password ....... §
+<Setting Name="Password" Type="String">§</Setting>
+<property name="password"><value>§</value></property>
+Invalid credentials ('etl', '§')
+'%' must be followed by '%' or '(', found: '%§'
+invalid interpolation syntax in '§%' at position 9
+"""
+
+# These say less surely that they hold a password, so a plain word in its place stays.
+ODD_PASSWORD = r"""
+DB_PASSWORD must be ASCII, got '§'
+argument --password: invalid int value: '§'
+Invalid value § for configuration ssl.key.password
+Could not decode the password of connection dw: '§'
+DriverManager.getConnection(url, "etl", "§")
+jaydebeapi.connect("org.Driver", "jdbc:db2://db/DW", ["etl", "§"])
+URL.create("postgresql", "etl", "§", "db")
+"""
+
+SPACED_PASSWORD = r"""
+[2026-03-09 03:00:01,120] INFO - password: §
+03:00:01    passphrase: §
+[base] DB_PASSWORD=§
+Pwd=§;Uid=etl
+Uid=etl; Pwd=§; Encrypt=yes
+cannot open 'Uid=etl;Pwd=§'
+Settings(user=etl, password=§, db=orders)
+{user=etl, password=§}
+Login: etl, Password: §, extra: {}
+"""
+
+OF_A_PERSON = r"""
+column "nme" does not exist; params={'name': '§'}
+Query failed. Parameters: ['§', 1]
+Could not insert row 17: {'id': 7, 'tags': ['a'], 'name': '§'}
+Could not process record {"name": "§"}
+Failed on Row(id=7, name='§')
+'partial_unexpected_list': ['§']
+could not convert string to float: '§'
+ValueError("invalid literal for int() with base 10: '§'")
+time data '§' does not match format '%Y'
+could not parse `§` as dtype `i64` at column 'age'
+IntegerType() can not accept object '§' in type <class 'str'>
+Cannot deserialize value of type `int` from String "§"
+ValidationError: '§' is not of type 'integer'
 """
 
 ANY_TOKEN = r"""
@@ -387,6 +446,20 @@ Session ID: 0ff44f65-04d7-5988-9213-147bf9ef954e
   File "/dags/load.py", line 9, in load¶    {"Authorization": f"Bearer {token}", "X-Api-Key": api_key}
   File "/dags/load.py", line 9, in load¶    url = f"postgresql://{user}:{password}@{host}/orders"
   File "/oauth2/credentials.py", line 9, in refresh¶    self.token, expiry = grant(self._secret)
+cannot mount volume "token" : configmap "dw" not found
+password_changed_on=2026-03-09 password_attempts=3 password_authentication=off
+token_refresh_interval=86400 credentials_profile=default
+{"kind":"Secret","metadata":{"name":"Shop_Login"}}
+Failed to fetch secret 'prod/DB-Login2' from the vault
+Failed to refresh token: ('invalid_grant: Bad Request', {'error': 'invalid_grant'})
+Password check failed, got 'Connection timed out'
+Password rotation failed for database: 'Orders_Prod_2026'
+Command failed; args=['dbt', 'run', '--select', 'orders']
+Query failed with params: {'day': '2026-03-09', 'table': 'orders', 'limit': 100}
+could not convert string to float: 'N/A'
+Could not convert column 'Order Date' to date
+Failed to parse response: 'Internal Server Error'
+time data '20260309120000' does not match format '%Y'
 """
 
 
@@ -405,6 +478,9 @@ def _filled(templates, secrets):
 
 CASES = [
     *_filled(_lines(ANY_PASSWORD), PASSWORDS),
+    *_filled(_lines(ODD_PASSWORD), PASSWORDS[2:4]),
+    *_filled(_lines(SPACED_PASSWORD), ("green teapot 4 wolves", "Two Wordsmiths!")),
+    *_filled(_lines(OF_A_PERSON), (ROWS[0], "Maeve Okonkwo", "+44 20 7946 0958")),
     *_filled(_lines(ANY_TOKEN), TOKENS),
     *_filled(_lines(IN_A_URL), TOKENS[:2]),
     *_filled(AROUND_A_KEY, KEYS),

@@ -78,6 +78,18 @@ PIECES = (
         "kv put 'a=",
         "config set -a ",
     ),
+    *("'\"'\"'", "'\\''", "pwd='\"'\"'", "pwd=''a", 'key=""a', "a=b;pwd=a b ", ",pwd=a b", "\x1b[1"),
+    *("value: a name: key ", "value='a' ", "value a for token ", "pwd got ", "token a: '", "connect(a, "),
+    *(
+        "row (",
+        "row ('",
+        "row (\"'`",
+        "row ()",
+        "sql args=[",
+        "to parse '",
+        "to parse int 'A A ",
+        "to parse: 1",
+    ),
     *(" 'pwd=a b", "bad row ", "token=arn:aws:iam::1:"),
     *("login -p '", "htpasswd -b ", "sqlplus a/", "identified by ", "identified by '", "AUTH ", ":5432:a:"),
     *(

@@ -5,9 +5,10 @@ The service ships this package too, so it imports nothing from the rest of the c
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
-from . import commands, keys, places, rows, tables, urls, vaults
+from . import commands, keys, places, records, rows, tables, urls, vaults
 from .rules import Rulebook, Span
 from .values import MASK
 
@@ -17,8 +18,11 @@ __all__ = ["MASK", "masked", "masked_end", "masked_lines"]
 _READ_AHEAD = 16_000
 _EDGE = 4000
 _MOST_PASSES = 6
+_COLOUR = re.compile(r"(?:\x1b|\\(?:x1b|u001b|033))\[[0-9;]{0,20}m")
 
-_RULEBOOK = Rulebook(*urls.RULES, *commands.RULES, *vaults.RULES, *tables.RULES, *keys.RULES, *rows.RULES)
+_RULEBOOK = Rulebook(
+    *urls.RULES, *commands.RULES, *vaults.RULES, *tables.RULES, *keys.RULES, *rows.RULES, *records.RULES
+)
 
 
 def masked(text: str, limit: int, *, name: str = "", known: Callable[[str], str] = str) -> str:
@@ -64,6 +68,8 @@ def _settled(text: str, cut: Callable[[str], str], *, keeps_lines: bool = False)
 def _secrets(text: str) -> list[Span]:
     # In a `repr`, the letter of an escaped line break would seem to begin the next word.
     view = text.replace("\\n", "\f\f").replace("\\r", "\f\f").replace("\\t", "\v\v") if "\\" in text else text
+    if "\x1b" in view or "\\" in view:
+        view = _COLOUR.sub(lambda colour: " " * len(colour[0]), view)
     return [*places.secrets(view), *keys.secrets(view), *_RULEBOOK.secrets(view)]
 
 

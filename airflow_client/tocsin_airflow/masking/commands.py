@@ -53,7 +53,7 @@ def _like_a_password(arguments: re.Match[str]) -> list[Span]:
     return [
         (arguments.start(1) + each.start(2), arguments.start(1) + each.end(2))
         for each in strings
-        if is_not_plain(each[2]) and not re.fullmatch(r"[a-z0-9_.:/-]+|[A-Z0-9_]+", each[2])
+        if is_not_plain(each[2]) and not re.fullmatch(r"[a-z0-9_.:/-]+|[A-Z0-9_]+|[a-z:]+://.*", each[2])
     ]
 
 
@@ -137,8 +137,9 @@ RULES = (
     ),
     Rule("login", rf"\.login\([^\n,()]{{1,100}},\ ?(?={QUOTE})", value_after),  # smtplib, ftplib and imaplib
     Rule(
-        "connect connection ftp tls",
-        r"""(?:connect|Connection|FTP|FTP_TLS)\(((?:["'][^"'\n]{1,100}["'](?:,\ ?)?){2,6})""",
+        "connect connection getconnection ftp tls create",
+        r"""(?:connect|Connection|FTP|FTP_TLS|URL\.create)\(
+            ((?:\[?["'][^"'\n]{1,100}["'](?:,\ ?)?|[\w.]{1,40},\ ?){2,6})""",
         _like_a_password,
     ),
     Rule(

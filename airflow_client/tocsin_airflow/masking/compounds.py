@@ -22,6 +22,7 @@ from .verdicts import STATE, Name, is_assigned_secret
 _BRACED = re.compile(r"\{((?![\s\"'\\{])(?:[^}\n]|\}\}){1,200})\}(?!\w)")
 _YAML_BLOCK = re.compile(r"[|>][+-]?\r?\n( +)(\S.*(?:\n\1.*)*)")
 _WRAPPER = re.compile(rf"(?:Secret\w{{0,10}}|Some|Optional|Sensitive)?[(\[]\s{{0,40}}(?=[bu]?{QUOTE})")
+_ERRORS_ARGUMENTS = re.compile(rf"\({QUOTE}[A-Za-z_]{{2,40}}[:.]? [A-Za-z]")
 _BARE_ITEMS = re.compile(r"\[([^\s,\]{]{1,100}(?:, [^\s,\]]{1,100}){1,20})\]")
 _NEXT_ITEM = re.compile(rf"{QUOTE},\s{{0,40}}(?=[bu]?{QUOTE})")
 _NEXT_ENTRY = re.compile(rf"(?:\{{|{QUOTE},)\s{{0,40}}{QUOTE}([\w.-]{{1,60}}){QUOTE}: ?(?={QUOTE})")
@@ -96,6 +97,8 @@ def _items(name: Name, place: str, text: str, at: int) -> list[Span] | None:
     if wrapper := _WRAPPER.match(text, at):
         if name.text.lower().endswith(("auth", "credentials", "creds")):  # A user, and then a password.
             return _strings(text, wrapper.end(), _NEXT_ITEM, lambda i, value: i == 1 or looks_random(value))
+        if name.secrecy < Secrecy.PASSWORD and _ERRORS_ARGUMENTS.match(text, at):
+            return []
         return _strings(text, wrapper.end(), _NEXT_ITEM, lambda _, value: is_assigned_secret(name, value))
     if name.secrecy >= Secrecy.TOKEN and (items := _BARE_ITEMS.match(text, at)):
         return [items.span(1)]

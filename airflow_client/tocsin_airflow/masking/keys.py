@@ -32,7 +32,7 @@ _BY_FIRST_LETTER = "|".join(
     for letter, prefixes in groupby(_PREFIXES, key=itemgetter(0))
 )
 _PREFIX = re.compile(rf"[^A-Za-z0-9_-]({_BY_FIRST_LETTER})")
-_ESCAPE = re.compile(r"%(?:2[027C]|3[AD]|0A)|\x1b\[[0-9;]{0,20}m")
+_ESCAPE = re.compile(r"%(?:2[027C]|3[AD]|0A)")
 _SURE = re.compile("|".join(_SURE_PREFIXES.split()))
 _BODY = re.compile(r"(?:[A-Za-z0-9_~+|-]|[./=](?=[A-Za-z0-9_-]))*={0,2}")
 _AWS_KEY_ID = re.compile(r"A[KSB]IA[A-Z0-9]{12,}")
@@ -45,7 +45,7 @@ _LINE_BREAK = r"(?:\\{0,3}\s){1,40}"
 def secrets(text: str) -> list[Span]:
     """Places are one too high in `spaced`, where a key at the very start follows a space too."""
     spaced = " " + text
-    if "%" in text or "\x1b" in text:
+    if "%" in text:
         spaced = _ESCAPE.sub(lambda escape: " " * len(escape[0]), spaced)
     spans, position = [], 0
     while prefix := _PREFIX.search(spaced, position):
@@ -109,7 +109,8 @@ RULES = (
     ),
     Rule(
         "kind",
-        r"[dD]ata\\?[\"']?:((?:[\s{,\\\"']{1,40}[\w.-]{1,80}\\?[\"']?:[\ \\\"']{1,4}[\w+/=]+)+)",
+        r"[dD]ata(?<![mM]eta....)\\?[\"']?:"
+        r"((?:[\s{,\\\"']{1,40}[\w.-]{1,80}\\?[\"']?:[\ \\\"']{1,4}[\w+/=]+)+)",
         _secret_data,
     ),
     Rule("atlasv1", r"\b(\w{14}\.atlasv1\.[\w=-]{20,})"),

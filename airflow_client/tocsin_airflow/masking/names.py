@@ -65,7 +65,8 @@ _ABOUT_IT = re.compile(
 _PERHAPS_ABOUT_IT = re.compile(
     r"(?:id|host|server|used|valid[a-z]*|manager|store|vault|source|env|var|user|role|project|state|failed|failure"
     r"|denied|found|invalid|missing|mismatch|prompt|command|cmd|engine|mount|rotation|changed|encryption|json"
-    r"|ya?ml|txt|csv|com|org|io|internal|local|svc)s?"
+    r"|ya?ml|txt|csv|com|org|io|internal|local|svc|last|created|updated|modified|rotated|attempt|retries|interval"
+    r"|day|hour|minute|second|profile|strength|complexity|history)s?"
 )
 
 
@@ -86,6 +87,11 @@ def secrecy_of(name: str) -> Secrecy:
         elif _PERHAPS_ABOUT_IT.fullmatch(word):
             best = Secrecy.DOUBTFUL if best > Secrecy.DOUBTFUL else Secrecy.NONE
     return min(best, Secrecy.DOUBTFUL) if _EXCEPTION.search(name) else best
+
+
+def ends_in_a_secret_word(name: str) -> bool:
+    """Unlike `password_set`, which may as well tell when or whether."""
+    return any(_secrecy_of_word(word.lower(), "") >= Secrecy.TOKEN for word in _WORDS.findall(name)[-1:])
 
 
 def _secrecy_of_word(word: str, before: str) -> Secrecy:

@@ -7,23 +7,21 @@ from collections.abc import Iterator
 
 from .compounds import secret_parts
 from .names import STEMS, Secrecy, secrecy_of
+from .phrases import end_of_phrase
 from .rules import Span, in_lower_case, line_by_line
-from .values import (
-    MASK,
-    QUOTE,
-    glimpse,
-    is_mostly_random,
-    looks_random,
-    value_at,
-)
-from .verdicts import NEARBY, UUID, WORD_BEFORE, Name, is_assigned_secret, is_secret_in
+from .sentences import in_the_sentence
+from .values import QUOTE, glimpse, value_at
+from .verdicts import NEARBY, WORD_BEFORE, Name, is_assigned_secret, is_secret_in
 
 _LONGEST_NAME = 120
 _NAME_CHARACTERS = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_.-"
 _REST_OF_NAME = re.compile(rf"[A-Za-z0-9_.-]{{0,{_LONGEST_NAME}}}")
-_VALUE_FIELD = rf"{QUOTE}?(?i:[a-z_]{{0,12}}val(?:ue)?|default){QUOTE}?\ {{0,8}}(?:=>|[:=])\ {{0,8}}"
+_VALUE_FIELD = (
+    rf"{QUOTE}?(?i:[a-z_]{{0,12}}val(?:ue)?|default(?:_var)?|fallback){QUOTE}?\ {{0,8}}(?:=>|[:=])\ {{0,8}}"
+)
 _OTHER_FIELD = rf"""{QUOTE}?(?i:type|description|value_?from|sensitive|secure|encrypted){QUOTE}?\ ?[:=]\ ?
     {QUOTE}?[\w ]{{1,40}}{QUOTE}?[,\s]{{1,60}}"""
+_TYPE = r"(?::\ ?(?:Optional\[)?(?:str|bytes|String|SecretStr)(?:\]|\ \|\ None)?|\((?i:string|str)\))"
 _FILLER = (
     r"(?i:is|was|to|as|of|provided|given|used|supplied|specified|received|sent|value|string|header"
     r"|set|now|phrase|for(?:\ user)?\ \S{1,80}(?=:|\ is\ |\ =))"
@@ -31,14 +29,14 @@ _FILLER = (
 # What stands between a name and its value. The name of the group that matches is the place.
 _LINK = re.compile(
     rf"""(?P<field>     {QUOTE}?(?:[,;\s]{{1,60}}|:\ ?\{{\s{{0,60}})(?:{_OTHER_FIELD}){{0,2}}{_VALUE_FIELD} )
-       | (?P<element>   (?: </(?i:name|key)>\s{{0,60}}<(?i:value|string) | {QUOTE}
-                          | \ \w{{1,20}}="[^"<>]{{0,200}}")?
+       | (?P<element>   (?: (?:</(?i:name|key)|{QUOTE})>\s{{0,60}}<(?i:value|string)
+                          | {QUOTE}?(?:\ [\w:]{{1,20}}=\\?"[^"<>]{{0,200}}"){{0,4}} )
                         (?:>|&gt;|\\u003e)(?:<!\[CDATA\[)? )
-       | (?P<assigned>  (?:{QUOTE}\]?|\])?\ {{0,40}}(?:=>|:=|==?|->|:\ ?str\ =)[ \t]{{0,8}}
+       | (?P<assigned>  (?:{QUOTE}\]?|\])?[ \t]{{0,40}}(?:=>|:=|==?|->|\\u003[dD]|{_TYPE}\ =)[ \t]{{0,12}}
                       | %3[Dd] | %22%3[Aa]\+? )
-       | (?P<entry>     {QUOTE}\ {{0,8}}:\s{{0,40}} | {QUOTE}(?:\f{{8}}|\r\n\r\n)
+       | (?P<entry>     {QUOTE}{{1,2}}\ {{0,8}}:\s{{0,40}} | {QUOTE}(?:\f{{8}}|\r\n\r\n)
                       | :\n\ {{1,40}}(?=[^\s:]{{1,200}}(?:\n|\Z)) )
-       | (?P<labelled>  \ {{0,40}}:(?!:|//)[ \t]{{0,40}} | \ {{1,40}}\|\ {{1,40}} )
+       | (?P<labelled>  \ {{0,40}}:(?!:|//)[ \t]{{0,40}} | \ {{1,40}}(?:\||\.{{4,40}})\ {{1,40}} )
        | (?P<listed>    {QUOTE},\s{{0,40}}(?=[bu]?{QUOTE}) )
        | (?P<unquoted>  ,\ ? | \n\ {{0,40}}-\  )
        | (?P<called>    \((?=[bu]?{QUOTE}) )
@@ -46,35 +44,18 @@ _LINK = re.compile(
        | (?P<spaced>    [ \t]{{1,40}}(?:\\\n\ {{0,40}})? )""",
     re.VERBOSE,
 )
+_NAME_FIELD = re.compile(rf"(?:[Nn]ame|[Kk]ey|NAME|KEY){QUOTE}?\ ?[:=]\ ?{QUOTE}?\Z")
 _VALUE_FIRST = re.compile(
-    rf"""(?i:value){QUOTE}?\ ?[:=]\ ?{QUOTE}([^\n]{{1,200}}?){QUOTE},?\s{{1,40}}
-         {QUOTE}?(?i:name|key){QUOTE}?\ ?[:=]\ ?{QUOTE}\Z""",
+    rf"""(?i:value){QUOTE}?\ ?[:=]\ ?
+         (?: {QUOTE}((?:(?!(?i:value){QUOTE}?\ ?[:=])[^\n]){{1,250}}?){QUOTE}
+           | ([^\s"'\\](?:(?!,\ |,\w{{1,20}}[:=])[^\n]){{0,250}}?) )
+         [,\s]{{1,60}}(?:{_OTHER_FIELD}){{0,2}}{QUOTE}?(?i:[a-z_]{{0,12}}){_NAME_FIELD.pattern}""",
     re.VERBOSE,
 )
 _CONTENT = re.compile(
     r"((?:[^<]{1,200}?|[^<>&\\]{1,4000})(?=(?:\]\]>)?(?:<|&lt;|\\u003c)\\?/)|[^<>\s]{1,200}\Z)"
 )
 _CLOSING_TAG = re.compile(r"(?:<|&lt;|u003c)\\?/(?:\w+:)?\Z")
-_STARTS_A_LINE = re.compile(r"(?:\A|[\n\f])[ \t-]*\Z")
-_MORE_WORDS = re.compile(r"(?: (?![\w.-]{1,40} ?[:=])[^\s(#\"'\\,;-][^\s\"'\\,;]*)*")
-_UP_TO_SEMICOLON = re.compile(r"[^;=\n\f\"']{1,100}(?=;)")
-_OPENS_AN_ARGUMENT = re.compile(r"""[ \[,]\\*["']\Z""")
-_UP_TO_QUOTE = re.compile(r"""[^=\n\f"']{1,60}?(?=\\*["'](?!\w))""")
-_TAKES_A_SETTING = re.compile(r"""(?:-e|--env|--build-arg|--from-literal|\bexport|\benv)[\s\\"',]+\Z""")
-_TAKES_A_COMMAND = re.compile(r"""(?:sh[\s\\"',]+-[a-z]{0,3}c|(?i:command|cmd):?)[\s\\"',\[]+\Z""")
-_COMMAND = re.compile(
-    r"""\ (?: [\w./-]+\ (?:.*\ )?(?:--?[A-Za-z]|&&\ |[|<>]\ |\.{0,2}/\w)
-            | [\w.~-]*/[a-z] | &&\ | \w+\.(?:sh|py)\b
-            | (?:psql|pg_\w+|mysql\w*|mongo\w+|sqlcmd|snowsql|redis-cli|sshpass)\b
-            | (?:dbt|python3?|java|bash)\b )""",
-    re.VERBOSE,
-)
-_LONG_WORD = re.compile(r"""(?<=[\s'"(\[`])[A-Za-z0-9][\w+/~.-]{15,}=*""")
-_NAMES_AN_ID = re.compile(
-    r"(?i:id|name|account|app|application|client|user|project|file|sheet|request|trace|for|in|from)\W{1,4}\Z"
-)
-_ENDS_THE_SENTENCE = re.compile(r"[\n\f={*]|\. ")
-_IS_NO_GOOD = re.compile(r"""([\w+/~.=-]{12,})['"]? (?:is|as) (?:not )?(?:an?|the) (?:\w{2,12} ){0,2}\Z""")
 
 
 def is_secret(name: str, value: str) -> bool:
@@ -98,7 +79,7 @@ def secrets(text: str) -> Iterator[Span]:
         lead = text[max(stem_start - _LONGEST_NAME, 0) : stem_start]
         start = stem_start - len(lead) + len(lead.rstrip(_NAME_CHARACTERS))
         if name := _name_at(text, start, end):
-            for span in _secrets_of(name, text, start, end) or _in_the_sentence(name, text, start, end):
+            for span in _secrets_of(name, text, start, end) or in_the_sentence(name, text, start, end):
                 yield span
                 position = max(position, span[1])
 
@@ -115,12 +96,11 @@ def _name_at(text: str, start: int, end: int) -> Name | None:
 
 
 def _secrets_of(name: Name, text: str, start: int, end: int) -> list[Span]:
-    if name.before.endswith(("'", '"')) and (earlier := _VALUE_FIRST.search(name.before)):
-        offset = start - len(name.before)
-        if is_assigned_secret(name, earlier[1]):
-            return [(offset + earlier.start(1), offset + earlier.end(1))]
     is_user_of_url = name.before.endswith("://") and text.startswith(":", end)
-    if is_user_of_url or not (link := _LINK.match(text, end)):
+    link = _LINK.match(text, end)
+    if not (link and link.lastgroup == "field") and (earlier := _value_before(name, start)):
+        return earlier
+    if is_user_of_url or not link:
         return []
     place, at = link.lastgroup or "", link.end()
     if place == "element":
@@ -134,6 +114,8 @@ def _secrets_of(name: Name, text: str, start: int, end: int) -> list[Span]:
         place = "flag"
     elif place == "described" and name.secrecy is Secrecy.PASSWORD and link[0].rstrip().endswith(":"):
         place = "labelled"
+    elif place == "described" and link[0] == " " and name.text.lower().endswith(("credentials", "creds")):
+        place = "labelled" if text.startswith(("('", '("'), at) else place
     if place not in ("spaced", "described") and (spans := secret_parts(name, place, text, at)) is not None:
         return spans
     if place == "described" and text.startswith(("(", "["), at):
@@ -143,45 +125,18 @@ def _secrets_of(name: Name, text: str, start: int, end: int) -> list[Span]:
     return [_whole(name, place, link[0], text, at)]
 
 
-def _in_the_sentence(name: Name, text: str, start: int, end: int) -> list[Span]:
-    """A random word close to a secret word: "token rejected by the server: X", "X is not a valid token"."""
-    if name.secrecy < Secrecy.TOKEN or name.before.endswith("/"):
+def _value_before(name: Name, start: int) -> list[Span]:
+    """An object may give its value first, and then its name."""
+    if not (_NAME_FIELD.search(name.before[-30:]) and (earlier := _VALUE_FIRST.search(name.before))):
         return []
-    lead = name.before[-120:]
-    if (" is " in lead or " as " in lead) and (said := _IS_NO_GOOD.search(lead)) and looks_random(said[1]):
-        return [(start - len(lead) + said.start(1), start - len(lead) + said.end(1))]
-    word = _LONG_WORD.search(text, end, end + NEARBY)
-    if not word or word.start() > end + 60 or not text.startswith((" ", ":"), end):
-        return []
-    between = text[end : word.start()]
-    if _ENDS_THE_SENTENCE.search(between) or _NAMES_AN_ID.search(between):
-        return []
-    if UUID.search(word[0]) or not is_mostly_random(word[0]):
-        return []
-    return [value_at(text, word.start(), len(text))[:2]]
+    first, last = earlier.span(earlier.lastindex or 0)
+    offset = start - len(name.before)
+    return [(offset + first, offset + last)] if is_assigned_secret(name, name.before[first:last]) else []
 
 
 def _whole(name: Name, place: str, link: str, text: str, at: int) -> Span:
-    """A bare password may hold spaces where only a semicolon or the line's end closes it."""
     start, end, is_quoted = value_at(text, at, len(text))
-    if is_quoted or name.secrecy is not Secrecy.PASSWORD or not text.startswith(" ", end):
-        return start, end
-    if place == "assigned" and name.before.endswith(";"):
-        rest = _UP_TO_SEMICOLON.match(text, end)
-    elif link == "=" and _OPENS_AN_ARGUMENT.search(name.before[-10:]):
-        rest = _UP_TO_QUOTE.match(text, end)
-        if rest and _is_command(name, rest[0]):
-            rest = None
-    elif place in ("assigned", "labelled") and link.endswith(" ") and text[start:end] != MASK:
-        rest = _STARTS_A_LINE.search(name.before[-60:]) and _MORE_WORDS.match(text, end)
-    else:
-        rest = None
-    return start, rest.end() if rest else end
-
-
-def _is_command(name: Name, rest: str) -> bool:
-    """Quotes hold a shell's command, 'PGPASSWORD=X psql -h db', or one setting, 'DB_PASS=two words'."""
-    lead = name.before[-40:]
-    if not name.text.isidentifier() or _TAKES_A_SETTING.search(lead):
-        return False
-    return bool(_TAKES_A_COMMAND.search(lead) or _COMMAND.match(rest))
+    is_bare_password = not is_quoted and name.secrecy is Secrecy.PASSWORD and not name.is_flag
+    if is_bare_password and place in ("assigned", "labelled", "field") and text.startswith(" ", end):
+        end = end_of_phrase(name, link, text, end)
+    return start, end

@@ -47,7 +47,7 @@ def _literals(values: re.Match[str]) -> Iterable[Span]:
     return spans
 
 
-def _is_personal(literal: str) -> bool:
+def is_personal(literal: str) -> bool:
     """A status or a date in a query says what the query does."""
     return not re.fullmatch(
         r"[a-z_]*|[A-Z_]*|\w+://.*|\d{4}-\d\d-\d\d[\d T:.+Z-]*|\d{1,4}", literal
@@ -60,7 +60,7 @@ def _personal_literals(piece: re.Match[str]) -> Iterable[Span]:
     return [
         (piece.start(1) + each.start(each.lastindex or 0), piece.start(1) + each.end(each.lastindex or 0))
         for each in literals
-        if _is_personal(each[each.lastindex or 0])
+        if is_personal(each[each.lastindex or 0])
     ]
 
 
@@ -181,6 +181,8 @@ _WAREHOUSES = (
 _REJECTIONS = "bad offending rejected invalid failed failing malformed corrupt problematic"
 _AFTER_A_REJECTION = "|".join(f"(?<={word}.)" for word in _REJECTIONS.split())
 
+_ARGUMENTS_OF_A_COMMAND = r"""\[(?:'[^'\n]{1,100}',\ ){1,8}'--?[a-z]"""
+
 _STATEMENTS = (
     # A loader's own words for a row that it turned away.
     Rule(
@@ -193,7 +195,7 @@ _STATEMENTS = (
     # Airflow's hooks log each statement with its parameters.
     Rule(
         "select insert update delete merge statement",
-        rf"[,;]\ (?:parameters|params|args)(?::\ |=)(?=[(\[{{])({_LINE}+)",
+        rf"[,;]\ (?:parameters|params|args)(?::\ |=)(?=[(\[{{])(?!{_ARGUMENTS_OF_A_COMMAND})({_LINE}+)",
     ),
     Rule("binding", rf"binding\ parameter\ \[\d{{1,5}}\]\ as\ \[\w{{1,30}}\]\ -\ \[({_LINE}*)\]"),
     Rule("values", r"(?:\bVALUES|(?i:\)\s{0,9}|\binto\ \S{1,130}\ )values)\s{0,40}\(", _literals),
@@ -202,7 +204,7 @@ _STATEMENTS = (
         "where update",
         r"""(?:\b(?i:WHERE|AND|OR|SET)|(?<=',))\s{1,40}[\w."`]{1,100}\ ?(?:=|<>|!=|(?i:I?LIKE))\ ?
             N?\\?'((?:[^'\n\\]|''\b){1,500})""",
-        groups_if(_is_personal),
+        groups_if(is_personal),
     ),
 )
 

@@ -5,8 +5,9 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable
 
+from .commands import value_after
 from .rules import Rule, Span, groups_if
-from .values import is_mostly_random, is_not_plain, is_placeholder, looks_generated, looks_random
+from .values import QUOTE, is_mostly_random, is_not_plain, is_placeholder, looks_generated, looks_random
 
 _HOST = re.compile(
     r"(?:[\w-]+(?:\.[\w-]+)*:\d{2,5}|(?:[a-z0-9-]+\.)+[a-z]{2,12}|[a-z_-]{2,30}(?=[\"',]))"
@@ -110,6 +111,10 @@ RULES = (
     Rule("port", r"""Port\ could\ not\ be\ cast\ to\ integer\ value\ as\ \\?'([^'\n]{1,200})"""),
     Rule("connection", r"""missing\ "="\ after\ "([^\s/]{1,200})"\ in\ connection"""),
     Rule("port", r"""invalid\ integer\ value\ "([^\s/]{1,200})"\ for\ connection\ option"""),
+    Rule("followed", rf"must\ be\ followed\ by\ \S{{3,5}}\ or\ \S{{3,5}},\ found:\ (?={QUOTE})", value_after),
+    Rule(
+        "interpolation", rf"invalid\ interpolation\ syntax\ in\ (?={QUOTE}(?![\w+]{{1,40}}://))", value_after
+    ),
     Rule("p k t", r"[?&][pkt]=([\w.~%+/-]{8,})", groups_if(looks_random)),
     Rule("appid ticket", r"[?&](?:appid|ticket)=([\w.~%+/-]{12,})", groups_if(is_not_plain)),
 )

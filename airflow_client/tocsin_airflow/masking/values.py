@@ -6,9 +6,18 @@ import re
 from typing import NamedTuple
 
 MASK = "***"
-QUOTE = r"""(?:\\{0,15}["'`]|&quot;|&\#(?:3[49]|x2[27]);|&apos;|%2[27]|\\u002[27]|[“”‘’])"""  # noqa: RUF001
+# How a shell writes a single quote between single quotes.
+_SHELL_QUOTE = r"""'(?:"\\{0,15}'"\\{0,15}|\\{1,15}'\\{0,15})'"""
+QUOTE = (
+    rf"""(?:\\{{0,15}}(?:{_SHELL_QUOTE}|["'`])"""
+    r"|&quot;|&\#(?:3[49]|x2[27]);|&apos;|%2[27]|\\u002[27]|[“”‘’])"  # noqa: RUF001
+)
 
-_OPENING = re.compile(rf"""(?:[bBuUrRfNE]|rb|br)?("{{3}}|'{{3}}|\$\$(?=[^$\n]{{1,200}}\$\$)|{QUOTE})""")
+# SQL and CSV double the quotes of a string inside a string.
+_DOUBLED = r"""''(?=[^\s',;)\]}][^'\n]{0,200}'')|""(?=[^\s",;)\]}][^"\n]{0,200}"")"""
+_OPENING = re.compile(
+    rf"""(?:[bBuUrRfNE$]|rb|br)?("{{3}}|'{{3}}|\$\$(?=[^$\n]{{1,200}}\$\$)|{_DOUBLED}|{QUOTE})"""
+)
 _CLOSING = {"“": "”", "‘": "’"}  # noqa: RUF001
 _NEXT_NAME = r"[A-Za-z][A-Za-z_.-]{2,40}(?:\ [A-Za-z]{2,12}){0,2}[0-9]?="
 # A sign ends a value only where what follows shows that it is no part of it.
@@ -37,6 +46,7 @@ _CHUNKS = re.compile(r"[A-Za-z0-9]+")
 _PLAIN_CHUNK = re.compile(
     r"\d*(?:[A-Z]+|[a-z]+|(?:[a-z]+|[A-Z]{2,5})?(?:[A-Z][a-z]{1,20})+[A-Z]{0,4})?\d*|\d{8}T\d{4,6}Z?"
 )
+_JOINED_WORDS = re.compile(r"/?(?:(?:(?:[A-Z]?[a-z]{2,20}|[A-Z]{2,12})\d{0,4}|\d{1,4})(?:[/_.-]|\Z)){2,12}")
 _ODD_SIGN = re.compile(r"[^\W_][!#$%^&*+~]|[!#^&~][^\W_]")
 _PLAIN = re.compile(
     r"[A-Za-z][A-Za-z_./'-]*:?|-?\d{1,4}(?:\.\d+)?[a-z]{0,2}:?|\d{4}-\d\d-\d\d.*|[A-Z]+-?\d+:|\W*"
@@ -76,6 +86,8 @@ def _closing(text: str, quote: str, start: int, stop: int) -> int:
     depth = len(quote) - len(sign)
     sign = _CLOSING.get(sign, sign)
     ends = re.escape(sign) + ("" if sign in ('"""', "'''") else r"|\n")
+    if sign == "'":
+        ends = f"{_SHELL_QUOTE}|{ends}"
     doubled = -1
     for found in re.compile(ends).finditer(text, start, stop):
         at = found.start()
@@ -83,7 +95,7 @@ def _closing(text: str, quote: str, start: int, stop: int) -> int:
             return at
         before = text[max(at - 64, start) : at]
         slashes = len(before) - len(before.rstrip("\\"))
-        if at == doubled or slashes % (2 * depth + 2) != depth:
+        if found[0] != sign or at == doubled or slashes % (2 * depth + 2) != depth:
             continue
         following = text[found.end() : found.end() + 1]
         is_doubled = following == sign == "'" and not _AFTER_QUOTES.match(text, found.end() + 1)
@@ -112,6 +124,11 @@ def looks_random(value: str) -> bool:
     return (
         (has_all_kinds and len(value) >= 12) or bool(_ODD_SIGN.search(value)) or _odd_characters(value) >= 6
     )
+
+
+def is_made_of_words(value: str) -> bool:
+    """As people name things, in any case: `Orders_Prod_2026`."""
+    return bool(_JOINED_WORDS.fullmatch(value))
 
 
 def is_mostly_random(value: str) -> bool:

@@ -5,12 +5,13 @@ from __future__ import annotations
 import re
 from typing import NamedTuple
 
-from .names import Secrecy
+from .names import Secrecy, ends_in_a_secret_word
 from .values import (
     MASK,
     QUOTE,
     Value,
     is_address,
+    is_made_of_words,
     is_mostly_random,
     is_not_plain,
     is_placeholder,
@@ -37,6 +38,8 @@ _REFERENCE = re.compile(
 _KUBERNETES_NAME = re.compile(r"[a-z][a-z0-9]*(?:[./_-][a-z0-9]+)+")
 # Redshift takes a role as its `CREDENTIALS`. What follows a semicolon there is judged by its own name.
 _ROLE = re.compile(r"(?:\w{1,30}=)?arn:aws[a-z-]*:(?:iam|sts)::\w+:\S+")
+_DATE_OR_SWITCH = re.compile(r"\d{4}-\d\d-\d\d(?:[T ][\d:.+Z-]*)?|(?i:on|off|enabled|disabled)")
+_QUOTED_IN_A_SENTENCE = re.compile(r"""[a-z] \\*["']\Z""")
 _FLAG = re.compile(r"--[a-z].*|-[A-Za-z]*")
 _QUERY_WORD = re.compile(r"[a-z_]{1,15}|[A-Z_]{1,15}|[A-Z][a-z]{1,14}|\w{1,5}")
 _COLUMN = re.compile(r"[a-z]+(?:_[a-z]+)*_?\d?|[A-Z]+(?:_[A-Z]+)*_?\d?")
@@ -83,6 +86,11 @@ def is_secret_in(place: str, name: Name, text: str, found: Value) -> bool:
         is_keyword = name.text.isupper() or "_" in name.text or name.text.lower() == "password"
         is_sql = found.is_quoted and is_keyword and name.secrecy >= Secrecy.TOKEN
         return (is_sql and is_assigned_secret(name, value)) or _is_secret_in_prose(name, value)
+    if place == "entry" and not found.is_quoted and _QUOTED_IN_A_SENTENCE.search(name.before[-10:]):
+        # As in `volume "creds" : secret is missing`.
+        return is_assigned_secret(name, value) and not (
+            looks_plain(value) and text.startswith(" ", found.end)
+        )
     is_parsers_token = name.text == "token" and name.before.endswith(" ") and len(value) < 8
     if place == "labelled" and (not found.is_quoted or is_parsers_token):
         return _is_labelled_secret(name, value, goes_on=bool(_GOES_ON.match(text, found.end)))
@@ -91,6 +99,8 @@ def is_secret_in(place: str, name: Name, text: str, found: Value) -> bool:
 
 def is_assigned_secret(name: Name, value: str) -> bool:
     if is_placeholder(value) or _ROLE.fullmatch(value):
+        return False
+    if _DATE_OR_SWITCH.fullmatch(value) and not ends_in_a_secret_word(name.text):
         return False
     is_small_number = value.isdigit() and len(value) < 5
     if name.secrecy is Secrecy.PASSWORD:
@@ -131,7 +141,8 @@ def _is_secret_in_prose(name: Name, value: str) -> bool:
         return False
     if name.secrecy is Secrecy.PASSWORD and name.text != "pass":
         return len(value) >= 6 and is_not_plain(value) and not value.startswith(("(", "[", "-"))
-    if name.text.lower() in ("secret", "secrets") and _KUBERNETES_NAME.fullmatch(value):
+    is_name = _KUBERNETES_NAME.fullmatch(value) or ("/" in value and is_made_of_words(value))
+    if name.text.lower() in ("secret", "secrets") and is_name:
         return False
     if name.secrecy >= Secrecy.TOKEN:
         return looks_generated(value)
