@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.timeline import Night
+from tests.timeline import Night, moment
 from tocsin.core.events import EventType
 
 TWO_ROUTES = """
@@ -176,3 +176,43 @@ def test_what_joins_an_incident_that_left_its_receiver_to_another_route_is_shown
     assert list(night.incidents[1].audience) == ["chat"]
     night.at("00:30").succeeds(attempt=2)
     assert night.at("02:00").pings == ["00:00 chat", "01:00 chat"]
+
+
+def test_a_new_cause_that_group_by_puts_into_an_acknowledged_incident_is_news():
+    night = Night("  - {to: [chat], group_by: [dag]}")
+    night.fails(error=DOWN)
+    night.snoozes("8h")
+    assert night.after("1m").fails("export", error=DOWN).pinged == ()
+    assert night.after("1m").fails("report", error="ImportError: No module named foo").reason == "new_cause"
+
+
+@pytest.mark.parametrize(
+    ("act", "state"), [(Night.acknowledges, "acknowledged"), (Night.resolves, "resolved")]
+)
+def test_a_dependent_that_waits_in_one_routes_incident_does_not_keep_that_from_following(act, state):
+    night = Night(TWO_ROUTES + "inhibit: [{while: {dag: up}, hold: {dag: down}}]")
+    night.fails(dag="up", severity="critical")
+    night.fails(dag="down", severity="critical")
+    act(night, CHAT)
+    assert night.states[:2] == [state] * 2
+
+
+def test_a_resolve_leaves_open_what_the_message_did_not_show_yet(night):
+    night.at("02:01").fails(dag="other", severity="critical", error=DOWN)
+    night.fails(severity="critical", error=DOWN, run="2026-03-10")
+    night.acts(EventType.RESOLVED, incident_id=CHAT, seen_until=moment("02:00:30"))
+    assert {each.dag_id for each in night.failures if not each.ending} == {"other"}
+    assert night.states == ["open", "open"]
+
+
+def test_a_snooze_that_ends_during_a_hold_still_wakes_everyone():
+    night = Night("""
+  - {match: {severity: critical}, to: [pager], continue: true}
+  - {to: [chat, pager], hold_during: night}
+windows: {night: {from: "01:00", to: "03:00", timezone: UTC}}""")
+    night.fails(error=DOWN)
+    night.at("00:50").snoozes("1h")
+    night.at("00:55").fails("export", error=DOWN, severity="warning")
+    night.at("01:10").fails("report", error=DOWN, severity="critical")
+    night.at("01:20").succeeds(attempt=2)
+    assert {"03:00 chat", "03:00 pager"} <= set(night.at("04:00").pings)

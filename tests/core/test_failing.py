@@ -174,3 +174,9 @@ def test_a_retry_that_is_dated_after_the_final_failure_still_belongs_to_its_roun
     night.at("02:05").fails(attempt=2, started_at="2026-03-09T02:03Z")
     night.at("02:06").retries(attempt=1, started_at="2026-03-09T02:00Z")
     assert [attempt.try_number for attempt in night.failures[0].attempts] == [1, 2]
+
+
+def test_the_same_try_with_another_error_and_no_start_is_no_copy(night):
+    night.at("02:00").fails()
+    night.resolves()
+    assert night.at("02:05").fails(error=RESET).reason == "opened"

@@ -85,6 +85,7 @@ def test_a_mapped_task_meets_its_deadline_only_as_a_whole(when, others, count, e
     if ends:
         night.after("1m").run_succeeds()
     assert len(night.at("09:00").pings) == pings
+    assert not any("never started" in failure.remark for failure in night.failures)
 
 
 @pytest.mark.parametrize("run", ["2026-03-09", "2026-03-10"], ids=["cleared", "next run"])
@@ -124,3 +125,9 @@ def test_an_extra_manual_run_does_not_keep_the_scheduled_one_from_meeting_its_de
     night.at("01:02").run_succeeds(run="2026-03-09T01:01", run_type="manual")
     night.at("01:10").run_succeeds(run="2026-03-09T01:00", run_type="scheduled")
     assert night.at("02:00").pings == []
+
+
+def test_a_backfill_with_no_date_resolves_no_other_run(night):
+    night.at("02:00").fails()
+    night.at("03:00").succeeds(run="backfill__2025-01-01", run_at=None, run_type="backfill")
+    assert night.states == ["open"]

@@ -167,8 +167,23 @@ def test_a_route_or_a_silence_for_a_task_holds_for_the_run_that_it_fails():
     night.silences("1h", task="export")
     for run, task, error in [("a", "load", "Error: over quota"), ("b", "export", None)]:
         night.fails(task, error=error, run=run, run_at=None)
-        night.run_fails(run=run, run_at=None)
+        night.run_fails(run=run, run_at=None, failed_tasks=[{"task_id": task}])
     assert night.pings == ["00:00 mail"]
+
+
+@pytest.mark.parametrize("report", [{}, {"reason": "timed_out", "failed_tasks": [{"task_id": "optional"}]}])
+@pytest.mark.parametrize("to", ["[]", "[chat]"])
+def test_a_task_that_pages_nobody_does_not_cover_a_run_that_may_have_failed_otherwise(report, to):
+    night = Night(f"  - {{match: {{task: optional}}, to: {to}}}\n  - {{to: [pager]}}")
+    night.fails("optional")
+    assert night.run_fails(**report).pinged == ("pager",)
+
+
+@pytest.mark.parametrize(("reason", "pinged"), [("task_failure", ()), ("timed_out", ("chat",))])
+def test_a_silenced_task_covers_its_runs_failure_but_not_its_timeout(night, reason, pinged):
+    night.silences("1h", task="load")
+    night.fails()
+    assert night.run_fails(reason=reason).pinged == pinged
 
 
 def test_one_critical_task_does_not_make_a_page_of_every_failure_in_its_dag():
@@ -264,3 +279,10 @@ def test_a_task_that_is_named_again_with_no_try_after_a_restart_is_news_unless_s
         night.resolves()
     night.at("01:15").run_succeeds(run_started_at=moment("01:12"), **listed)
     assert (len(night.pings), night.states[-1]) == (pings, "open")
+
+
+def test_a_weekly_dags_first_task_does_not_lower_its_severity():
+    night = Night(BY_TEAM)
+    night.at("01:00").run_succeeds(severity="critical")
+    night.at("02:00", day=7).succeeds(run="2026-03-16", severity="info")
+    assert "pager" in night.run_fails(run="2026-03-16").pinged

@@ -46,13 +46,13 @@ def test_the_end_of_a_silence_releases_a_slice_and_lets_other_events_in(night):
     night.ends_silence()
     assert held(night) == 2 * MANY - 10
     assert night.fails(dag="other").reason == "opened"
-    assert (held(night.after("2s")), len(night.pings)) == (0, 4)
+    assert (held(night.after("5s")), len(night.pings)) == (0, 4)
 
 
 def test_so_does_a_silence_that_runs_out(night):
     night.silences("1h", dag="dag_*")
     outage(night)
-    assert (held(night.at("01:00")), held(night.after("2s"))) == (2 * MANY - 10, 0)
+    assert (held(night.at("01:00")), held(night.after("5s"))) == (2 * MANY - 10, 0)
 
 
 def test_a_resolved_incident_ends_at_once_and_a_failure_between_its_slices_is_news(night):
@@ -61,13 +61,13 @@ def test_a_resolved_incident_ends_at_once_and_a_failure_between_its_slices_is_ne
     assert (night.states, still_failed(night)) == (["open", "resolved"], 2 * MANY - 20)
     last = next(alert for alert in night.alerts if alert.open_failures)
     assert night.fails(dag=last.dag_id, error=DOWN, attempt=2).pinged == ("chat",)
-    assert (night.after("2s").states, still_failed(night)) == (["open", "resolved", "open"], 2)
+    assert (night.after("5s").states, still_failed(night)) == (["open", "resolved", "open"], 2)
 
 
 def test_an_acknowledgement_of_many_failures_reaches_their_other_route(night):
     outage(night)
     night.acknowledges(2)
-    assert (night.states, night.after("5s").states) == (["open", "acknowledged"], ["acknowledged"] * 2)
+    assert (night.states, night.after("20s").states) == (["open", "acknowledged"], ["acknowledged"] * 2)
     assert len(night.after("2h").pings) == 2
 
 
@@ -82,7 +82,7 @@ def test_an_acknowledgement_of_many_failures_reaches_their_other_route(night):
 def test_a_task_that_has_failed_in_many_runs_ends_in_slices(night, end):
     long_failing(night)
     end(night.after("1s"))
-    assert (still_failed(night), night.after("2s").states) == (2 * MANY - 10, ["resolved"] * 2)
+    assert (still_failed(night), night.after("5s").states) == (2 * MANY - 10, ["resolved"] * 2)
 
 
 def test_many_failures_expire_each_in_its_time(night):
@@ -108,7 +108,7 @@ def test_news_between_the_slices_of_an_acknowledgement_is_not_covered_by_it(nigh
     while not night.incidents[0].checks or night.incidents[0].unacknowledged:
         night.go_to(night.now + slices.BETWEEN_SLICES)
     night.fails(dag="payments", error=DOWN, severity="critical")
-    assert night.after("5s").states == ["open", "open"]
+    assert night.after("20s").states == ["open", "open"]
 
 
 @pytest.mark.parametrize("order", [range(200), range(199, -1, -1)])

@@ -137,3 +137,11 @@ def test_a_summary_takes_a_new_page_for_what_joined_after_the_first(night):
     burst(night.at("02:00"), range(4))
     burst(night.at("02:01"), [4])
     assert night.at("03:00").of_kind("storm")[0].page == 2
+
+
+def test_resolving_a_storm_ends_its_twin_on_another_route_and_the_next_failure_pages():
+    night = Night("  - {to: [pager], storm_limit: 1, continue: true}\n  - {to: [chat], storm_limit: 1}")
+    burst(night, range(4))
+    night.resolves(night.of_kind("storm")[1].key)
+    assert [each.state for each in night.of_kind("storm")] == ["resolved"] * 2
+    assert night.after("1m").fails(dag="payments").pinged == ("pager", "chat")

@@ -36,7 +36,7 @@ def test_ending_a_silence_over_2000_alerts_among_300_others_stops_nothing(rig):
 
     assert len(rig.ends_silence().incident_ids) < 300
     assert rig.fails(dag="payments", severity="critical").pinged == ("log",)
-    rig.after("2s")
+    rig.after("5s")
     with rig.database.read() as connection:
         assert connection.scalar(text("SELECT count(*) FROM alerts WHERE held_by IS NOT NULL")) == 0
 

@@ -8,12 +8,12 @@ from tocsin.core.decisions import Reason
 from tocsin.core.pings import is_acknowledged
 from tocsin.core.records import Acknowledgement, Failure, Incident, IncidentState, Key, TimerKind
 from tocsin.core.severity import gravest
-from tocsin.core.slices import in_slices, still_open
+from tocsin.core.slices import FEW, in_slices, still_open
 from tocsin.core.storms import storm_of
 from tocsin.core.subject import Kind
 from tocsin.core.timers import Acknowledge, Follow
 from tocsin.core.turn import Turn
-from tocsin.core.twins import followers_of, open_failure_keys, with_twins
+from tocsin.core.twins import followers_of, open_failure_keys, own_alert_keys, with_twins
 from tocsin.core.wording import clock_time
 
 
@@ -33,9 +33,21 @@ def acknowledge_failures(turn: Turn, job: Acknowledge, keys: Sequence[Key]) -> N
         turn.state.failures.put(replace(failure, acknowledgement=job.acknowledgement))
     taken = {failure.key for failure in failures}
     others = {failure.incident_id for failure in failures} - {job.acknowledgement.incident_id}
+    _read_ahead(turn, sorted(others))
     for incident in turn.state.incidents.each(sorted(others)):
         if incident.unacknowledged is None or incident.unacknowledged in taken:
             follow(turn, incident.key)
+
+
+def _read_ahead(turn: Turn, incident_ids: Sequence[Key]) -> None:
+    """A storm's many small incidents would each take queries of their own."""
+    state = turn.state
+    small = [each.key for each in state.incidents.each(incident_ids) if each.open_alerts <= FEW]
+    state.alerts.load("open_incident", small)
+    alerts = state.alerts.keys("open_incident", *small)
+    state.failures.load(
+        "open_alert", (each.key for each in state.alerts.each(alerts) if each.open_failures <= FEW)
+    )
 
 
 def follow(turn: Turn, incident_id: Key) -> None:
@@ -43,17 +55,19 @@ def follow(turn: Turn, incident_id: Key) -> None:
     incident = turn.state.incidents.get(int(incident_id))
     if incident is None or incident.resolved:
         return
-    is_storm = incident.kind is Kind.STORM
-    keys = (
-        turn.state.incidents.keys("open_storm", incident.key)
-        if is_storm
-        else open_failure_keys(turn, incident)
-    )
+    keys = _part_keys(turn, incident)
     incident = turn.state.incidents.put(replace(incident, checks=incident.checks + 1, unacknowledged=None))
     if keys:
-        in_slices(
-            turn, follow_slice, Follow(incident_id=incident.key, check=incident.checks, last=keys[-1]), keys
-        )
+        job = Follow(incident_id=incident.key, check=incident.checks, last=keys[-1])
+        in_slices(turn, follow_slice, job, keys)
+
+
+def _part_keys(turn: Turn, incident: Incident) -> list[Key]:
+    """A storm's incidents, or else the failures. A dependent's do not count: it has pinged nobody."""
+    state = turn.state
+    if incident.kind is Kind.STORM:
+        return state.incidents.keys("open_storm", incident.key)
+    return state.failures.keys("open_alert", *own_alert_keys(turn, incident))
 
 
 def follow_slice(turn: Turn, job: Follow, keys: Sequence[Key]) -> None:

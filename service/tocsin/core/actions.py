@@ -10,7 +10,7 @@ from tocsin.core.quiet_records import Silence
 from tocsin.core.records import Acknowledgement, Incident, TimerKind
 from tocsin.core.releasing import release, resume_all
 from tocsin.core.resolving import resolve
-from tocsin.core.silences import held_by
+from tocsin.core.silences import held_by, save_silence
 from tocsin.core.turn import Turn
 from tocsin.core.twins import followers_of
 from tocsin.core.wording import clock_time
@@ -27,7 +27,7 @@ def take_acknowledgement(turn: Turn, event: Event) -> None:
 
 def take_resolution(turn: Turn, event: Event) -> None:
     if incident := _unresolved(turn, event):
-        resolve(turn, incident, event.author, event.via)
+        resolve(turn, incident, event.author, event.via, event.seen_until)
 
 
 def _unresolved(turn: Turn, event: Event) -> Incident | None:
@@ -70,7 +70,7 @@ def silence_of(event: Event) -> Silence:
 
 
 def begin_silence(turn: Turn, event: Event) -> None:
-    silence = turn.state.silences.put(silence_of(event))
+    silence = save_silence(turn, silence_of(event))
     covered = Matcher.from_texts(silence.match) or "everything"
     times = f"from {clock_time(silence.starts_at, turn.now)} until {clock_time(silence.ends_at, turn.now)}"
     turn.note(Reason.SILENCE, f"{silence.author} set silence {silence.key} {times}, over: {covered}.")
@@ -81,7 +81,7 @@ def end_silence(turn: Turn, event: Event) -> None:
     if silence is None or silence.ends_at <= turn.now:
         turn.note(Reason.NO_CHANGE, f"Silence {event.silence_id} is already over.")
         return
-    turn.state.silences.put(replace(silence, ends_at=turn.now, live=None))
+    save_silence(turn, replace(silence, ends_at=turn.now, live=None))
     turn.note(Reason.SILENCE, f"{event.author} ended silence {silence.key}.")
     turn.state.cancel_timer(TimerKind.RELEASE, held_by(silence))
     release(turn, held_by(silence))

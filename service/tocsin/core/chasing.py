@@ -11,7 +11,6 @@ from tocsin.core.pings import Verdict, is_acknowledged, pinged, unacknowledged
 from tocsin.core.quiet import quiet_time
 from tocsin.core.records import Alert, Incident, TimerKind
 from tocsin.core.rules import Route
-from tocsin.core.silences import covers, silence_named
 from tocsin.core.slices import SLICE
 from tocsin.core.storms import calm, storm_of
 from tocsin.core.subject import Kind
@@ -96,15 +95,13 @@ def _due(turn: Turn, incident_id: str, timer: TimerKind) -> Incident:
 def _waits(turn: Turn, incident: Incident, route: Route, timer: TimerKind) -> bool:
     """Put the timer off unless some alert is failing now, with nothing to keep it quiet."""
     ends = []
-    silence = None
     for alert in _alerts(turn, incident):
-        if not alert.open_failures or alert.hold or (silence and covers(silence, alert.subject)):
+        if not alert.open_failures or alert.hold:
             continue
         if until := _acknowledged_until(turn, alert):
             ends.append(until)
         elif quiet := quiet_time(turn, alert.subject, route):
             ends += [quiet.until] if quiet.until else []
-            silence = silence_named(turn, quiet.by) or silence
         else:
             return False
     turn.state.incidents.put(replace(incident, put_off=(*incident.put_off, timer)))

@@ -12,6 +12,7 @@ class Reason(StrEnum):
     OPENED = "opened"
     SEVERITY_ROSE = "severity_rose"
     JOINED_LATE = "joined_late"
+    NEW_CAUSE = "new_cause"
     REMINDED = "reminded"
     NEW_RECEIVER = "new_receiver"
     RELEASED = "released"

@@ -104,7 +104,7 @@ def end_alert(turn: Turn, alert: Alert, ending: Ending, by: str | None = None) -
     elif ending is Ending.BY_HAND:
         end_by_hand(turn, incident, by)
         turn.note(
-            Reason.RESOLVED, f"{by} resolved all that was left of incident {incident.key}.", incident.key
+            Reason.RESOLVED, f"{by} resolved all that was open in incident {incident.key}.", incident.key
         )
     else:
         _note_ending(turn, alert, _end(turn, incident, _last_word(turn, incident, ending)), ending)

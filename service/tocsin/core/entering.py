@@ -95,6 +95,7 @@ def enter_alert(
         alert_count=incident.alert_count + (before.failures == 0),
         run_alerts=incident.run_alerts + (before.failures == 0 and alert.is_of_run),
         open_alerts=incident.open_alerts + (before.failures == 0 or before.ending is not None),
+        has_guests=incident.has_guests or alert.guest,
         flapping=incident.flapping or alert.settles_after is not None,
     )
 

@@ -143,6 +143,8 @@ class Event(Struct, frozen=True, kw_only=True, omit_defaults=True):
     receiver: str | None = None
     via: str | None = None
     """For an action taken at a pager: names that pager's own alert."""
+    seen_until: datetime | None = None
+    """For an action taken on a message that was out of date: when that was sent."""
     comment: str | None = None
     match: Mapping[str, tuple[str, ...]] | None = None
     """A silence's patterns."""

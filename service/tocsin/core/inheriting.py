@@ -16,6 +16,8 @@ from tocsin.core.turn import Turn
 
 # Tasks that have not borne a name out for this long show that the DAG no longer has it.
 FORGET_AFTER = timedelta(days=7)
+# Longer, or a weekly or monthly DAG's first task could lower its severity at each run.
+LOWER_AFTER = timedelta(days=35)
 # Times in the record are this coarse, so that most events need not write it.
 _GRAIN = timedelta(hours=1)
 _FIELDS = ("team", "owner", "tags", "runbook", "labels")
@@ -74,7 +76,8 @@ def _see_dag(turn: Turn, event: Event) -> Dag:
 def _as_a_task_shows(dag: Dag, event: Event, now: datetime) -> Dag:
     if not event.severity and now - dag.unnamed_at > _GRAIN:
         dag = replace(dag, unnamed_at=now)
-    if (dag.team or dag.severity) and now - dag.named_at > FORGET_AFTER and not _bears_out(event, dag):
+    patience = LOWER_AFTER if event.severity else FORGET_AFTER
+    if (dag.team or dag.severity) and now - dag.named_at > patience and not _bears_out(event, dag):
         return replace(dag, team=None, severity=None, own=())
     return dag
 

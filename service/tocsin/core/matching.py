@@ -42,9 +42,9 @@ def _options(for_field: str) -> re2.Options:
     return options
 
 
-@lru_cache(maxsize=32_768)
-def any_of(texts: tuple[str, ...], for_field: str) -> Callable[[str], object]:
-    """Tries valid patterns all in one pass over a value."""
+@lru_cache(maxsize=256)
+def matcher_of_many(texts: tuple[str, ...], for_field: str) -> Callable[[str], list[int] | None]:
+    """Tries valid patterns all in one pass over a value, and gives the places of those that match."""
     options = _options(for_field)
     options.max_mem *= len(texts) + 1
     patterns = re2.Set.SearchSet(options)
@@ -52,7 +52,7 @@ def any_of(texts: tuple[str, ...], for_field: str) -> Callable[[str], object]:
         is_regex = text.startswith(REGEX_PREFIX)
         patterns.Add(text.removeprefix(REGEX_PREFIX) if is_regex else rf"\A{_glob_as_regex(text)}\z")
     patterns.Compile()
-    match: Callable[[str], object] = patterns.Match
+    match: Callable[[str], list[int] | None] = patterns.Match
     return match
 
 

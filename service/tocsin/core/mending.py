@@ -45,6 +45,11 @@ def mend_whole_task(turn: Turn, event: Event, success: Fact, run: Run, last_inde
     _mend_vanished(turn, event, _recovery(event, success, run, last_index), run)
 
 
+def _follows_no_other(run: Run, now: datetime) -> bool:
+    """A backfill with no date is of the past, although it was seen last."""
+    return is_ahead_of_its_date(run, now) or (run.is_backfill and not run.dated)
+
+
 def _recovery(event: Event, success: Fact, run: Run, last_index: int | None = None) -> Recover:
     return Recover(
         success=success,
@@ -57,7 +62,7 @@ def _recovery(event: Event, success: Fact, run: Run, last_index: int | None = No
 
 
 def _mend_lane(turn: Turn, event: Event, job: Recover, run: Run) -> None:
-    if is_ahead_of_its_date(run, turn.now):
+    if _follows_no_other(run, turn.now):
         own = failures_of_instance(turn, task_key(event), run.key, event.map_index)
         keys = [failure.key for failure in own]
     else:
@@ -66,7 +71,7 @@ def _mend_lane(turn: Turn, event: Event, job: Recover, run: Run) -> None:
 
 
 def _mend_vanished(turn: Turn, event: Event, job: Recover, run: Run) -> None:
-    if not is_ahead_of_its_date(run, turn.now):
+    if not _follows_no_other(run, turn.now):
         alerts = turn.state.alerts.keys("open_task", task_key(event))
         in_slices(turn, recover, job, turn.state.failures.keys("open_alert", *alerts))
 
@@ -112,7 +117,7 @@ def _is_anothers(turn: Turn, failure: Failure, job: Recover) -> bool:
 
 def remember_success(turn: Turn, event: Event, success: Fact, run: Run) -> None:
     """Keep only successes that no other outdoes in both run and time. Forgetting one errs toward a ping."""
-    if is_ahead_of_its_date(run, turn.now):
+    if _follows_no_other(run, turn.now):
         return
     key = lane_key(event)
     lane = turn.state.lanes.get(key) or Lane(key=key)

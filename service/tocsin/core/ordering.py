@@ -8,6 +8,7 @@ from datetime import datetime, timedelta
 
 from msgspec.structs import replace
 
+from tocsin.core.causes import cause_of
 from tocsin.core.events import SUCCESSES
 from tocsin.core.records import Fact, RunOrder
 
@@ -50,7 +51,13 @@ def is_same_attempt(new: Fact, known: Fact) -> bool:
     if is_same_start(new, known):
         return True
     has_restarted = is_after_restart(new, known) or is_after_restart(known, new)
-    return not has_restarted and abs(new.at - known.at) <= COPY_WINDOW
+    return not has_restarted and abs(new.at - known.at) <= COPY_WINDOW and not _errors_differ(new, known)
+
+
+def _errors_differ(one: Fact, other: Fact) -> bool:
+    """Airflow's own word of a dead task has no type, and may follow the task's."""
+    are_raised = one.error and one.error.type and other.error and other.error.type and one.read == other.read
+    return bool(are_raised) and cause_of(one.error).key != cause_of(other.error).key
 
 
 def after_earlier_tries(fact: Fact, facts: Sequence[Fact], now: datetime) -> Fact:

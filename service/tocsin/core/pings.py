@@ -60,6 +60,8 @@ def weigh(claim: Claim, incident: Incident, heard: Collection[str], now: datetim
     quiet_for, repeats = now - incident.told_at, claim.way in (Way.REPEATS, Way.FOLDS)
     if claim.severity.rank > incident.told_severity.rank:
         return Verdict(Reason.SEVERITY_ROSE, f"Now {claim.severity}: {what}.", everyone)
+    if claim.way is Way.DIFFERS:
+        return Verdict(Reason.NEW_CAUSE, f"{what} with a new cause.", everyone, is_news=True)
     # A reminder does not count here, since it is silent at a pager.
     if not repeats and now - (incident.paged_at or incident.told_at) > route.group_window:
         return Verdict(Reason.JOINED_LATE, f"{what} too.", everyone, is_news=True)

@@ -48,7 +48,9 @@ def progress_of_dag(turn: Turn, miss: Event, since: datetime) -> Progress:
     own = [each for each in instances if each.task_id == miss.task_id]
     is_over = any(each.task_id is None for each in instances)
     has_succeeded = bool(own) and all(each.facts[-1].type in SUCCESSES for each in own)
-    if has_succeeded or (is_over and _last_heard(instances) < since):
+    # The other indexes of a mapped task may still be running.
+    has_ended = is_over or (has_succeeded and own[0].map_index >= 0)
+    if (has_succeeded and own[0].map_index < 0) or (has_ended and _last_heard(instances) < since):
         return Progress(f"It never started: {_last_run(instances, turn.now)}.")
     return _progress_in(turn, run, miss, instances)
 

@@ -8,13 +8,13 @@ from tocsin.core.causes import FINGERPRINT_VERSION
 from tocsin.core.decisions import Reason
 from tocsin.core.ending import end_failures
 from tocsin.core.entering import alert_for, enter_alert, enter_failure, enter_run
-from tocsin.core.grouping import Place, gather_at, open_alerts_of_task, place
+from tocsin.core.grouping import Place, gather_at, group_key, open_alerts_of_task, place
 from tocsin.core.inhibiting import inhibition_of, source_of
 from tocsin.core.keys import run_key, task_key
-from tocsin.core.pings import Claim
+from tocsin.core.pings import Claim, is_acknowledged
 from tocsin.core.quiet import quiet_time
 from tocsin.core.records import Alert, Ending, Failure, Incident, Key, Listener, Way
-from tocsin.core.rules import ResolveOn, Route
+from tocsin.core.rules import BY_CAUSE, ResolveOn, Route
 from tocsin.core.severity import Severity, gravest
 from tocsin.core.slices import in_slices
 from tocsin.core.streaks import count_failed_run
@@ -24,6 +24,8 @@ from tocsin.core.timers import MoveOut
 from tocsin.core.trouble import Trouble, as_grouped, trouble_of
 from tocsin.core.turn import Turn
 from tocsin.core.twins import failures_of_instance, note_twins
+
+_MOST_CAUSES = 50
 
 
 def raise_alerts(turn: Turn, trouble: Trouble) -> None:
@@ -95,7 +97,8 @@ def _raise_on_route(
 ) -> Place:
     if trouble.mended_by is Ending.LATER_RUN and route.resolve is ResolveOn.RERUN:
         trouble = replace(trouble, mended_by=None)
-    cause = as_grouped(trouble.cause(turn.rules, subject), subject, route)
+    own_cause = trouble.cause(turn.rules, subject)
+    cause = as_grouped(own_cause, subject, route)
     found = place(turn, trouble, cause, route, host)
     before = found.alert or alert_for(turn, trouble, cause, subject, route, found.incident)
     if found.way is Way.REPEATS and before.cause != cause.key:
@@ -110,6 +113,13 @@ def _raise_on_route(
     incident = enter_alert(turn, trouble, found, alert, cause, before)
     fails_anew = enter_run(turn, trouble, alert) or failed_before
     claim = Claim(alert, found.way, subject.severity, route, receivers)
+    if (
+        BY_CAUSE not in route.group_by
+        and (key := group_key(trouble.kind, trouble.event, own_cause)) not in incident.causes
+    ):
+        if incident.causes and is_acknowledged(incident, turn.now) and found.way is not Way.JOINS_RUN:
+            claim = replace(claim, way=Way.DIFFERS)
+        incident = replace(incident, causes=(*incident.causes[1 - _MOST_CAUSES :], key))
 
     if trouble.mended_by:
         _record_as_mended(turn, claim, incident)

@@ -275,6 +275,8 @@ class Way(StrEnum):
     JOINS_RUN = "joins_run"
     REPEATS = "repeats"
     FOLDS = "folds"
+    DIFFERS = "differs"
+    """`group_by` has put a new cause into an incident that somebody had taken."""
 
 
 class Quiet(Struct, frozen=True, kw_only=True, omit_defaults=True):
@@ -421,6 +423,8 @@ class Incident(Record, frozen=True, kw_only=True):
     """Its error in one line."""
     cause_key: str = ""
     """Shared with earlier incidents of the same cause."""
+    causes: tuple[str, ...] = ()
+    """The latest that it has had, where `group_by` lets it have several."""
     lead: str = ""
     """The alert that the last ping was about."""
     dag_ids: tuple[str, ...] = ()
@@ -442,6 +446,7 @@ class Incident(Record, frozen=True, kw_only=True):
     put_off: tuple[TimerKind, ...] = ()
     """Timers that fell due while all its alerts were quiet."""
     flapping: bool = False
+    has_guests: bool = False
     failed_for_good: bool = False
     """Of an early warning: some task's retries have run out."""
     storm_id: int | None = None

@@ -14,7 +14,7 @@ from tocsin.core.records import Alert, Fact, Instance, Run
 from tocsin.core.runs import failed_tasks_of, tasks_of
 from tocsin.core.severity import Severity, gravest
 from tocsin.core.storms import storm_of
-from tocsin.core.subject import Subject
+from tocsin.core.subject import Kind, Subject
 from tocsin.core.turn import Turn
 from tocsin.core.wording import listed, one_line
 
@@ -27,7 +27,7 @@ def add_to_failed_tasks(turn: Turn, event: Event, run: Run, fact: Fact, facts: S
         if is_over:
             turn.note(Reason.RUN_ADDED, "The run failed because of a task whose alert has already ended.")
         return is_over
-    if not _reach_the_same_people(turn, event, _alerts(turn, run)):
+    if not _reach_the_runs_people(turn, event, _alerts(turn, run)):
         return False
     remark = _remark(turn, event, run)
     for failure in failures:
@@ -43,8 +43,7 @@ def _alerts(turn: Turn, run: Run) -> list[Alert]:
     return sorted(turn.state.alerts.each(keys), key=lambda alert: (alert.opened_at, alert.name))
 
 
-def _reach_the_same_people(turn: Turn, event: Event, alerts: Sequence[Alert]) -> bool:
-    """Only the run's team and severity count, so that a route or a silence for a task holds for its run."""
+def _reach_the_runs_people(turn: Turn, event: Event, alerts: Sequence[Alert]) -> bool:
     severities = [alert.subject.severity for alert in alerts]
     # A pager may wake nobody for less than an error, and an acknowledgement covers no higher severity.
     may_sleep = gravest(*severities).rank < Severity.ERROR.rank or any(
@@ -52,7 +51,14 @@ def _reach_the_same_people(turn: Turn, event: Event, alerts: Sequence[Alert]) ->
     )
     if may_sleep and _is_graver(event, severities):
         return False
-    reached = {name for alert in alerts for name in _reached_by(turn, alert)}
+    is_own_doing = event.reason in (TIMED_OUT, MARKED_BY_HAND)
+    # A task that is held may recover, and then nobody would hear of what it did not cause.
+    counted = [alert for alert in alerts if not (is_own_doing and alert.hold)]
+    reached = {name for alert in counted for name in _reached_by(turn, alert)}
+    if is_own_doing or not event.failed_tasks:
+        own = Subject.of(Kind.FAILED, event, [event.error])
+        return bool(counted) and turn.rules.reach(own, turn.now) <= reached
+    # These tasks are all that failed, so a route for their names or errors holds for their run too.
     of_run = {
         "severity": ((event.severity or Severity.ERROR).value,),
         "team": (event.team,) if event.team else (),

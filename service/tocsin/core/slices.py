@@ -12,7 +12,7 @@ from tocsin.core.timers import Job, Slice
 from tocsin.core.turn import Turn
 
 SLICE = 250
-BETWEEN_SLICES = timedelta(milliseconds=200)
+BETWEEN_SLICES = timedelta(milliseconds=500)
 # Within a slice, what is this small is not worth a timer of its own.
 FEW = 8
 

@@ -26,6 +26,7 @@ from tocsin.core.records import (
     TimerKind,
     Watch,
 )
+from tocsin.core.silence_index import SilenceIndex
 from tocsin.core.timers import Slice, Timer
 
 R = TypeVar("R", bound=Record)
@@ -169,6 +170,7 @@ class State:
         self.timers = Table(Timer, source)
         self.saved_incidents: set[int] = set()
         """Those with a new version."""
+        self.silence_index: SilenceIndex | None = None
         self._agenda: list[tuple[datetime, str]] = []
         for timer in due_timers:
             self.timers.hold(timer)

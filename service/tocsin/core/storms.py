@@ -136,7 +136,8 @@ def leave_storm(turn: Turn, incident: Incident) -> None:
         storm = replace(storm, open_alerts=storm.open_alerts - 1)
         if storm.unacknowledged == incident.key:
             turn.state.set_timer(TimerKind.FOLLOW, storm.key, turn.now)
-        if storm.open_alerts or storm.raging:
+        # While it rages it waits for more, unless a person has closed the last of it.
+        if storm.open_alerts or (storm.raging and not incident.resolved_by):
             turn.save(storm)
         else:
             _end(turn, storm)

@@ -8,6 +8,7 @@ from tocsin.core.holds import put_on_hold
 from tocsin.core.pings import Claim, Verdict, is_acknowledged, pinged, resume, told, weigh, with_failed_run
 from tocsin.core.quiet import quiet_for
 from tocsin.core.records import Hold, Incident, Listener, Quiet, Way
+from tocsin.core.rules import Route
 from tocsin.core.severity import gravest
 from tocsin.core.storms import remind_of_storm, storm_of, storm_takes
 from tocsin.core.turn import Turn
@@ -21,7 +22,7 @@ def settle(turn: Turn, claim: Claim, incident: Incident, fails_anew: bool) -> No
         tally_quiet_failure(turn, claim, quiet.reason if quiet else Reason.NOBODY)
     if hold := claim.alert.hold:
         # The claim that was put off may be the stronger one.
-        way = claim.way if hold.way in (Way.REPEATS, Way.FOLDS) else hold.way
+        way = claim.way if hold.way in (Way.REPEATS, Way.FOLDS) or claim.way is Way.DIFFERS else hold.way
         claim = replace(claim, way=way, severity=gravest(claim.severity, hold.severity))
     if quiet:
         _hold(turn, claim, quiet)
@@ -61,13 +62,15 @@ def _while_acknowledged(
         unaware = () if storm or claim.alert.hold else claim.receivers
         audience = {**dict.fromkeys(unaware, Listener()), **incident.audience}
         return replace(incident, audience=audience), verdict
-    if not (verdict.receivers or claim.route.escalate):
-        return incident, replace(verdict, receivers=None)
-    if incident.snoozed_until:
-        # News cuts the snooze short for all whom its end would have woken.
-        snoozing = [name for name in claim.route.to if name in incident.audience]
-        verdict = replace(verdict, receivers=tuple(dict.fromkeys((*verdict.receivers, *snoozing))))
-    return incident, verdict
+    return incident, verdict if verdict.receivers or claim.route.escalate else replace(
+        verdict, receivers=None
+    )
+
+
+def _ending_the_snooze(verdict: Verdict, incident: Incident, route: Route) -> Verdict:
+    """A ping takes the place of the snooze's end, so it goes to all whom that would have woken."""
+    snoozing = (name for name in route.to if name in incident.audience)
+    return replace(verdict, receivers=tuple(dict.fromkeys((*(verdict.receivers or ()), *snoozing))))
 
 
 def _tell(turn: Turn, claim: Claim, incident: Incident, released: bool = False) -> None:
@@ -75,7 +78,12 @@ def _tell(turn: Turn, claim: Claim, incident: Incident, released: bool = False) 
     if hold:
         turn.state.alerts.put(replace(claim.alert, hold=None))
         taken = incident.acknowledgement
-        if taken and claim.alert.opened_at <= taken.at and turn.now < taken.ends_at:
+        if (
+            taken
+            and claim.alert.opened_at <= taken.at
+            and turn.now < taken.ends_at
+            and claim.way is not Way.DIFFERS
+        ):
             # Someone took it while it was held, and needs no ping to know of it.
             claim = replace(claim, way=Way.REPEATS)
     verdict = weigh(claim, incident, {*incident.audience, *(storm.audience if storm else ())}, turn.now)
@@ -94,6 +102,8 @@ def _tell(turn: Turn, claim: Claim, incident: Incident, released: bool = False) 
 
     if is_acknowledged(incident, turn.now):
         incident, verdict = _while_acknowledged(claim, incident, verdict, storm)
+    if verdict.receivers is not None and incident.snoozed_until:
+        verdict = _ending_the_snooze(verdict, incident, claim.route)
     if verdict.receivers is None:
         turn.save(incident)
     elif storm and verdict.reason is Reason.REMINDED and not incident.pings:

@@ -34,6 +34,7 @@ class Recover(_Job, frozen=True, kw_only=True):
 class ResolveByHand(_Job, frozen=True, kw_only=True):
     by: str | None
     incident_id: int
+    seen_until: datetime | None = None
 
 
 class CloseFlapping(_Job, frozen=True, kw_only=True):

@@ -24,6 +24,14 @@ def open_alert_keys(turn: Turn, incident: Incident) -> list[Key]:
     return turn.state.alerts.keys("open_incident", *members)
 
 
+def own_alert_keys(turn: Turn, incident: Incident) -> list[Key]:
+    """Without those of the dependents that wait in it."""
+    keys = turn.state.alerts.keys("open_incident", incident.key)
+    return (
+        [each.key for each in turn.state.alerts.each(keys) if not each.guest] if incident.has_guests else keys
+    )
+
+
 def open_failure_keys(turn: Turn, incident: Incident) -> list[Key]:
     return turn.state.failures.keys("open_alert", *open_alert_keys(turn, incident))
 

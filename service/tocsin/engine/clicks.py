@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 
+from msgspec.structs import replace
 from pydantic import SecretStr
 
 from tocsin.channels.slack import SlackReceiver
@@ -24,7 +25,10 @@ def event_of_click(node: Node, click: Click, proofs: Collection[SecretStr]) -> E
     if incident.told_at and click.at < incident.told_at:
         return None
     button = click.button
-    return action(button.kind, incident, click.author, node.clock(), length=button.length, once=click.id)
+    event = action(button.kind, incident, click.author, node.clock(), length=button.length, once=click.id)
+    newest = max((delivery for delivery, _ in shown), key=lambda delivery: delivery.sent_version)
+    # Slack may have held its edits back.
+    return event if newest.sent_version >= incident.version else replace(event, seen_until=newest.sent_at)
 
 
 def shown_by(
