@@ -9,6 +9,7 @@ from .rules import Rule, Span, groups_if
 from .values import QUOTE, is_placeholder, value_at
 
 _LINE = r"[^\n\f]"
+_LONGEST_ROW = 2000
 _ITEM = re.compile(
     r"""\s*(?:[NEb]?\\?'((?:[^'\n]|'')*?)(?:\\?'(?!'\w)|(?=\n)|\Z)|(-?\d[\d.]{4,})|[^\s,()']+)?"""
 )
@@ -31,7 +32,20 @@ def _between(cues: str, lead: str, tail: str) -> Rule:
 
 def _in_brackets(cues: str, lead: str, tail: str) -> Rule:
     """A value may hold brackets and line breaks. A text that was cut has no `tail`."""
-    return Rule(cues, rf"(?:{lead})((?s:.{{0,2000}}?)(?=(?:{tail}))|{_LINE}*)")
+
+    def up_to_its_own_bracket(found: re.Match[str]) -> Iterable[Span]:
+        text, start = found.string, found.start(1)
+        depth, at = 0, start
+        for end in re.compile(tail, re.VERBOSE).finditer(text, start, start + _LONGEST_ROW):
+            passed, at = text[at : end.start()], end.start()
+            depth += sum(map(passed.count, "([{")) - sum(map(passed.count, ")]}"))
+            if depth <= 0:
+                return [(start, max(at, found.end(1)))]
+        return [found.span(1)]
+
+    return Rule(
+        cues, rf"(?:{lead})((?s:.{{0,{_LONGEST_ROW}}}?)(?=(?:{tail}))|{_LINE}*)", up_to_its_own_bracket
+    )
 
 
 def _literals(values: re.Match[str]) -> Iterable[Span]:
@@ -66,7 +80,7 @@ def _personal_literals(piece: re.Match[str]) -> Iterable[Span]:
 
 _POSTGRESQL = (
     Rule("line", rf"LINE\ \d{{1,9}}:\ ({_LINE}+)", _personal_literals),
-    _in_brackets("failing", r"Failing\ row\ contains\ \(", r"\)\.(?:[\s\\\"')]|\Z)|\)(?:[\n\f]|\Z)"),
+    _in_brackets("failing", r"Failing\ row\ contains\ \(", r"\)\.(?:[\s\\\"')]|\Z)|\)\Z"),
     _in_brackets(
         "key",
         r"[Kk]ey\ (?:of\ the\ failing\ row\ contains\ )?\([^\n=]{1,200}\)\ ?=\ ?\(",
