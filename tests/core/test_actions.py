@@ -186,15 +186,12 @@ def test_a_new_cause_that_group_by_puts_into_an_acknowledged_incident_is_news():
     assert night.after("1m").fails("report", error="ImportError: No module named foo").reason == "new_cause"
 
 
-@pytest.mark.parametrize(
-    ("act", "state"), [(Night.acknowledges, "acknowledged"), (Night.resolves, "resolved")]
-)
-def test_a_dependent_that_waits_in_one_routes_incident_does_not_keep_that_from_following(act, state):
+def test_a_dependent_that_waits_in_one_routes_incident_does_not_keep_the_pager_ringing():
     night = Night(TWO_ROUTES + "inhibit: [{while: {dag: up}, hold: {dag: down}}]")
     night.fails(dag="up", severity="critical")
     night.fails(dag="down", severity="critical")
-    act(night, CHAT)
-    assert night.states[:2] == [state] * 2
+    night.acknowledges(CHAT)
+    assert (night.at("09:00").states, len(night.pings)) == (["acknowledged"] * 2, 2)
 
 
 def test_a_resolve_leaves_open_what_the_message_did_not_show_yet(night):

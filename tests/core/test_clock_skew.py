@@ -75,3 +75,10 @@ def test_a_retry_on_a_fast_clock_stays_before_the_try_that_followed_it(night):
     night.at("02:01").fails(attempt=2, **start)
     night.at("02:04").retries(attempt=1, error="KeyError: 'id'", **start)
     assert night.incident.cause == "KeyError: 'id'"
+
+
+def test_a_late_success_resolves_nothing_of_an_instance_that_has_failed_again(night):
+    night.at("02:00").fails()
+    night.at("03:00").fails(attempt=3, error="KeyError: 'id'")
+    night.succeeds(attempt=2, happened="02:30")
+    assert night.states == ["open", "open"]

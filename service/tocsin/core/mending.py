@@ -6,7 +6,7 @@ from datetime import datetime
 from tocsin.core.deployments import is_from_another_airflow
 from tocsin.core.ending import end_failures
 from tocsin.core.events import MARKED_BY_HAND, Event
-from tocsin.core.facts import before
+from tocsin.core.facts import newer_outcome
 from tocsin.core.keys import lane_key, task_key
 from tocsin.core.ordering import CLOCK_SKEW, has_come, is_later
 from tocsin.core.records import Ending, Fact, Failure, Key, Lane, Run, RunOrder, Success
@@ -24,12 +24,11 @@ def mend(turn: Turn, event: Event, success: Fact, facts: Sequence[Fact], run: Ru
     alerts = turn.state.alerts.find("open_task", task_key(event))
     if not alerts:
         return
-    later = {fact.seq for fact in facts[len(before(success, facts)) :]}
     job = _recovery(event, success, run)
     own = [
         failure
         for failure in failures_of_instance(turn, task_key(event), run.key, event.map_index)
-        if failure.kind is Kind.FAILED and failure.attempts[-1].seq not in later
+        if failure.kind is Kind.FAILED and not newer_outcome(success, facts)
     ]
     ending = Ending.MARKED if success.reason == MARKED_BY_HAND else Ending.RERUN
     end_failures(turn, [(each, ending) for each in own if not _is_anothers(turn, each, job)])

@@ -430,7 +430,6 @@ class Incident(Record, frozen=True, kw_only=True):
     dag_ids: tuple[str, ...] = ()
     alert_count: int = 0
     run_alerts: int = 0
-    """Those among them that are a failed run's own."""
     open_alerts: int = 0
     pings: int = 0
     told_at: datetime | None = None

@@ -11,11 +11,11 @@ from tocsin.core.slices import in_slices, still_open
 from tocsin.core.subject import Kind
 from tocsin.core.timers import CloseFlapping, MoveOut, ResolveByHand
 from tocsin.core.turn import Turn
-from tocsin.core.twins import open_alert_keys, own_alert_keys, with_twins
+from tocsin.core.twins import open_alert_keys, with_twins
 
 
 def resolve(
-    turn: Turn, incident: Incident, by: str | None, via: str | None = None, seen_until: datetime | None = None
+    turn: Turn, incident: Incident, by: str | None, via: str | None, seen_until: datetime | None
 ) -> None:
     """The incident ends at once and its alerts follow, unless it has grown since the person's view of it."""
     alerts = open_alert_keys(turn, incident)
@@ -46,11 +46,7 @@ def resolve_failures(turn: Turn, job: ResolveByHand, keys: Sequence[Key]) -> Non
     end_failures(turn, [(failure, Ending.BY_HAND) for failure in ending], job.by)
     move_slice(turn, MoveOut(), sorted(leaving))
     for incident in state.incidents.each(touched):
-        if incident.resolved or incident.key == job.incident_id:
-            continue
-        if incident.has_guests and not own_alert_keys(turn, incident):
-            resolve(turn, incident, job.by)
-        else:
+        if not incident.resolved and incident.key != job.incident_id:
             text = f"{job.by} resolved some of its failures, in incident {job.incident_id}."
             turn.note(Reason.MENDED, text, incident.key)
 

@@ -54,6 +54,15 @@ def _hold(turn: Turn, claim: Claim, quiet: Quiet) -> None:
     put_on_hold(turn, claim.alert, hold)
 
 
+def _was_taken_while_held(turn: Turn, claim: Claim, incident: Incident) -> bool:
+    """Whoever did so needs no ping to know of it."""
+    taken = incident.acknowledgement
+    if taken is None or taken.ends_at <= turn.now or taken.at < claim.alert.opened_at:
+        return False
+    latest = turn.state.failures[claim.alert.latest_failure]
+    return claim.way is not Way.DIFFERS or bool(latest.ending) or is_acknowledged(latest, turn.now)
+
+
 def _while_acknowledged(
     claim: Claim, incident: Incident, verdict: Verdict, storm: Incident | None
 ) -> tuple[Incident, Verdict]:
@@ -77,14 +86,7 @@ def _tell(turn: Turn, claim: Claim, incident: Incident, released: bool = False) 
     hold, storm = claim.alert.hold, storm_of(turn, incident)
     if hold:
         turn.state.alerts.put(replace(claim.alert, hold=None))
-        taken = incident.acknowledgement
-        if (
-            taken
-            and claim.alert.opened_at <= taken.at
-            and turn.now < taken.ends_at
-            and claim.way is not Way.DIFFERS
-        ):
-            # Someone took it while it was held, and needs no ping to know of it.
+        if _was_taken_while_held(turn, claim, incident):
             claim = replace(claim, way=Way.REPEATS)
     verdict = weigh(claim, incident, {*incident.audience, *(storm.audience if storm else ())}, turn.now)
     for waiting in filter(None, (incident, storm)):

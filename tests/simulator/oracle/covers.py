@@ -53,9 +53,8 @@ def _acknowledgements(evidence, failure, duty):
         # Who has seen a run's failure has also seen to the tasks that turn out to explain it.
         runs = [seen for seen in evidence.seen[deed] if not seen.instance.task]
         tasks = [t for run in runs for t in evidence.of_same_run(run) if t.known_at < failure.known_at]
-        follows = deed.at < failure.known_at < deed.at + DAY and any(
-            _follows(evidence, failure, seen, duty) for seen in (*evidence.seen[deed], *tasks)
-        )
+        seen = [each for each in (*evidence.seen[deed], *tasks) if duty.receiver in evidence.duties[each]]
+        follows = deed.at < failure.known_at < deed.at + DAY and _follows(evidence, failure, seen, duty)
         if deed.kind != "resolve" and (deed in about or follows):
             yield deed.at, deed.until or NEVER
 
@@ -64,9 +63,8 @@ def _follows(evidence, failure, seen, duty):
     """More of the same stays covered. Where a message shows it, `reaching` asks whether it is news."""
     shown = evidence.showing(failure.instance, duty.receiver)
     return (
-        duty.receiver in evidence.duties[seen]
-        and may_share_incident(duty.route, failure, seen)
-        and rank(failure.attempt.severity) <= rank(seen.attempt.severity)
+        any(may_share_incident(duty.route, failure, each) for each in seen)
+        and any(rank(failure.attempt.severity) <= rank(each.attempt.severity) for each in seen)
         and (duty.after or not any(failure.instance in each.failing_at(failure.known_at) for each in shown))
     )
 
