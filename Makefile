@@ -46,6 +46,7 @@ bench-peers: .venv/.installed-for-tests .peers/alerta
 bench: bench-peers
 	$(BIN)/python -m benchmarks.serve
 	$(BIN)/python -m benchmarks.scaling
+	$(BIN)/python -m benchmarks.large_actions
 	$(BIN)/python -m benchmarks.month
 	$(BIN)/python -m benchmarks.causes tests/causes/held_out.json
 	$(BIN)/python -m benchmarks.pages

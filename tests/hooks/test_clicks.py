@@ -133,3 +133,11 @@ def test_a_click_may_be_large_but_not_endless(failed, slack, deliver):
     assert deliver(slack.signed(slack.click("Resolve") | {"state": "x" * MOST_BYTES})) == 413
     assert deliver(slack.signed(slack.click("Resolve") | {"state": "x" * 200_000})) == 200
     assert failed.detail().state == "resolved"
+
+
+def test_resolve_leaves_open_a_task_that_the_message_does_not_show_yet(failed, slack, deliver):
+    failed.fails("export")
+    failed.after("1s").fails("report")
+    assert "report" not in slack.messages[0].shown
+    deliver(slack.signed(slack.click("Resolve")))
+    assert [each.task_id for each in failed.detail().alerts if not each.ending] == ["report"]

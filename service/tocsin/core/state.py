@@ -41,8 +41,8 @@ class Source(Protocol):
     def keys(self, kind: type[R], attribute: str, values: Sequence[Key]) -> Iterable[Key]:
         """Of the records that `fetch` would give."""
 
-    def keys_in_lane(self, lane: str, last: datetime) -> Iterable[str]:
-        """Of the lane's open failures whose runs were due by `last`."""
+    def lane(self, lane: str) -> Iterable[tuple[datetime, str]]:
+        """Of each of its open failures: when its run was due, and its key."""
 
 
 class Table(Generic[R]):
@@ -125,15 +125,18 @@ class FailureTable(Table[Failure]):
 
     def __init__(self, source: Source | None) -> None:
         super().__init__(Failure, source)
+        self._stored: dict[str, list[tuple[datetime, str]]] = {}
         self._by_due: defaultdict[str, list[tuple[datetime, str]]] = defaultdict(list)
 
     def keys_in_lane(self, lane: str, last: datetime) -> list[str]:
         """Of its open failures whose runs were due by `last`."""
-        is_unread = lane not in self._asked["open_lane"]
-        stored = self._source.keys_in_lane(lane, last) if self._source and is_unread else ()
-        entries = self._by_due[lane]
-        held = (key for _, key in entries[: bisect_right(entries, last, key=itemgetter(0))])
-        return sorted({*held, *(key for key in stored if key not in self.changes)})
+        if lane not in self._stored:
+            is_unread = lane not in self._asked["open_lane"]
+            self._stored[lane] = sorted(self._source.lane(lane)) if self._source and is_unread else []
+        stored, held = self._stored[lane], self._by_due[lane]
+        due = bisect_right(stored, last, key=itemgetter(0))
+        stored[:due] = unchanged = [entry for entry in stored[:due] if entry[1] not in self.changes]
+        return sorted({key for _, key in (*unchanged, *held[: bisect_right(held, last, key=itemgetter(0))])})
 
     def hold(self, record: Failure) -> None:
         super().hold(record)

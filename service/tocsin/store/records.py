@@ -38,9 +38,7 @@ _TABLES: Mapping[type[Record], Table] = {
     records.Counter: tables.counters,
     Timer: tables.timers,
 }
-_IN_LANE = select(tables.failures.c.key).where(
-    tables.failures.c.open_lane == bindparam("lane"), tables.failures.c.run_due <= bindparam("last")
-)
+_LANE = select(*tables.failures.c["run_due", "key"]).where(tables.failures.c.open_lane == bindparam("lane"))
 _DUE_TIMERS = (
     select(tables.timers.c.body)
     .where(tables.timers.c.due_at <= bindparam("until"))
@@ -67,8 +65,8 @@ class RecordStore:
             wanted = column[attribute].in_(values[start : start + VALUES_PER_QUERY])
             yield from self._connection.scalars(select(column.key).where(wanted)).all()
 
-    def keys_in_lane(self, lane: str, last: datetime) -> Iterable[str]:
-        return self._connection.scalars(_IN_LANE, {"lane": lane, "last": last}).all()
+    def lane(self, lane: str) -> Iterable[tuple[datetime, str]]:
+        return [(due, key) for due, key in self._connection.execute(_LANE, {"lane": lane})]
 
     def get(self, kind: type[R], key: Key) -> R | None:
         return next(iter(self.fetch(kind, "key", [key])), None)
