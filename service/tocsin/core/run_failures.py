@@ -129,21 +129,20 @@ def _outcome_in(task: Instance, end: Fact, previous_end: Fact | None) -> Fact | 
 
 def remark_on(turn: Turn, event: Event, run: Run) -> str:
     """For the run's own alert: how it failed, and what its tasks have said."""
-    remark = _remark(turn, event, run)
     if alerts := _alerts(turn, run):
         names = listed(list(dict.fromkeys(alert.task_id or "" for alert in alerts)))
-        return f"{remark} In it, {names} failed" + (
-            f": {one_line(alerts[0].title)}" if alerts[0].title else "."
-        )
+        why = f": {one_line(alerts[0].title)}" if alerts[0].title else "."
+        return f"{_remark(turn, event, run)} In it, {names} failed{why}"
     has_failed = any(task.facts[-1].type is EventType.TASK_FAILED for task in tasks_of(turn, run.key))
-    if has_failed or event.error or event.reason in (TIMED_OUT, MARKED_BY_HAND):
-        return remark
-    return remark.replace(".", ". No task reported why.", 1)
+    return _remark(turn, event, run, is_explained=has_failed or event.error is not None)
 
 
-def _remark(turn: Turn, event: Event, run: Run) -> str:
+def _remark(turn: Turn, event: Event, run: Run, is_explained: bool = True) -> str:
     if event.reason == MARKED_BY_HAND:
         return "Somebody marked the run as failed."
-    how = "The run timed out." if event.reason == TIMED_OUT else "The run failed."
+    if event.reason == TIMED_OUT:
+        how = "The run timed out."
+    else:
+        how = "The run failed." if is_explained else "The run failed. No task reported why."
     retrying = sorted({task.task_id or "" for task in tasks_of(turn, run.key) if not task.facts[-1].final})
     return f"{how} Last heard retrying: {listed(retrying)}." if retrying else how
