@@ -31,6 +31,8 @@ def rules_for(settings_at, rolled_out):
         "routes": [
             # A further failure would rightly ping the new name too, but only if the new rules decided it.
             {"name": "once", "match": {"dag": "once_*"}, "to": [*everywhere, renamed], **plain},
+            # A failed run would rightly open its own alert for a receiver that its task has not reached.
+            {"name": "spreads", "match": {"dag": "spreads_*"}, "to": ["chat", "hook", "pager"], **plain},
             {"name": "rest", "to": [*everywhere, "pager"], **plain},
         ],
     }
