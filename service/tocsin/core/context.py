@@ -7,7 +7,7 @@ from typing import Self
 from tocsin.core.model.decisions import Note, Reason
 from tocsin.core.model.incidents import MOST_DAGS, IncidentDag, N, Notifiable
 from tocsin.core.model.keys import incident_dag_key
-from tocsin.core.model.record import replace
+from tocsin.core.model.record import LAST_INCIDENT, replace
 from tocsin.core.model.runs import Instance
 from tocsin.core.model.severity import Severity
 from tocsin.core.model.subject import Kind
@@ -56,7 +56,7 @@ class Context(State):
 
     def new(self, record: type[N], kind: Kind, route: str, deployment: str, severity: Severity) -> N:
         return record(
-            key=self.next_number("incident"),
+            key=self.next_number(LAST_INCIDENT),
             route=route,
             deployment=deployment,
             kind=kind,

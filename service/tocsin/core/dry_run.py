@@ -16,7 +16,7 @@ from tocsin.core.model.events import OWN_DEPLOYMENT, Event, Report, TocsinBroken
 from tocsin.core.model.incidents import Incident
 from tocsin.core.model.keys import key_of
 from tocsin.core.model.own_faults import receiver_subject
-from tocsin.core.model.record import Key, replace
+from tocsin.core.model.record import LAST_INCIDENT, Key, replace
 from tocsin.core.model.samples import Sample
 from tocsin.core.model.subject import Kind
 from tocsin.core.model.timers import Release, Slice, Spread, Timer, TimerKind
@@ -115,7 +115,7 @@ def try_out(
         # At a time in the past, the runs that have succeeded since must not resolve it.
         event = replace(event, run_at=max(now, at))
     earlier_impacts, earlier_timers = {*copy.impacts.changes}, {*copy.timers.changes}
-    last_incident = counter.value if (counter := copy.counters.get("incident")) else 0
+    last_incident = counter.value if (counter := copy.counters.get(LAST_INCIDENT)) else 0
 
     notes = decide(copy, rules, event).notes
     failures = (each for each in copy.failures.changes.values() if each and each.kind is sample.kind)

@@ -2,7 +2,7 @@
 
 from bisect import bisect_left, bisect_right, insort
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from datetime import datetime
 from heapq import heappop, heappush
 from operator import itemgetter
@@ -29,17 +29,19 @@ from tocsin.core.model.timers import Slice, Timer, TimerKind
 from tocsin.core.routing.silence_index import SilenceIndex
 
 R = TypeVar("R", bound=Record)
+Lookup = tuple[type[Record], str, Collection[Key]]
+"""It asks for the stored records of a kind whose attribute has one of the values."""
 
 _READ_AT_ONCE = 250
 _PAST_EVERY_KEY = "~"
 
 
 class RecordSource(Protocol):
-    def fetch(self, kind: type[R], attribute: str, values: Sequence[Key]) -> Iterable[R]:
-        """The stored records whose attribute has one of the values."""
+    def fetch_each(self, lookups: Sequence[Lookup]) -> Sequence[Iterable[Record]]:
+        """All in one query."""
 
     def keys(self, kind: type[R], attribute: str, values: Sequence[Key]) -> Iterable[Key]:
-        """Of the records that `fetch` would give."""
+        """Of the records that such a lookup would give."""
 
     def first_keys(self, kind: type[R], attribute: str, value: Key, after: str, most: int) -> Sequence[str]:
         """In order, for records whose keys are hashes."""
@@ -48,11 +50,15 @@ class RecordSource(Protocol):
         """The places of its next open failures."""
 
 
+Expected = dict[tuple["Table[Any]", str], set[Key]]
+
+
 class Table(Generic[R]):
-    def __init__(self, kind: type[R], source: RecordSource | None) -> None:
+    def __init__(self, kind: type[R], source: RecordSource | None, expected: Expected) -> None:
         self.kind = kind
         self.changes: dict[Key, R | None] = {}
         self._source = source
+        self._expected = expected
         self._records: dict[Key, R] = {}
         self._indexes: dict[str, dict[Key, dict[Key, R]]] = {name: {} for name in kind.INDEXES}
         self._asked: defaultdict[str, set[Key]] = defaultdict(set)
@@ -118,16 +124,27 @@ class Table(Generic[R]):
         self._forget(key)
         self.changes[key] = None
 
+    def expect(self, attribute: str, values: Iterable[Key]) -> bool:
+        """They come with the next query of any table, which only saves queries. False if all are here."""
+        if self._source is None or not (unasked := set(values) - self._asked[attribute]):
+            return False
+        self._expected.setdefault((self, attribute), set()).update(unasked)
+        return True
+
     def load(self, attribute: str, values: Iterable[Key]) -> None:
-        """Read many at once. Lookups do it by themselves; doing it ahead only saves queries."""
-        if self._source is None:
-            return
-        unasked = set(values) - self._asked[attribute]
-        if unasked:
-            self._asked[attribute] |= unasked
-            for record in self._source.fetch(self.kind, attribute, list(unasked)):
-                if record.key not in self._records and record.key not in self.changes:
-                    self.hold(record)
+        """Read many at once, and all that is expected."""
+        if self._source and self.expect(attribute, values):
+            expected = list(self._expected.items())
+            self._expected.clear()
+            found = self._source.fetch_each([(table.kind, name, asked) for (table, name), asked in expected])
+            for ((table, name), asked), records in zip(expected, found, strict=True):
+                table._take(name, asked, records)
+
+    def _take(self, attribute: str, asked: set[Key], records: Iterable[R]) -> None:
+        self._asked[attribute] |= asked
+        for record in records:
+            if record.key not in self._records and record.key not in self.changes:
+                self.hold(record)
 
     def hold(self, record: R) -> None:
         """Take in a record that is already stored."""
@@ -146,8 +163,8 @@ class Table(Generic[R]):
 class FailureTable(Table[Failure]):
     """Also keeps each task's open failures in the order of their runs: a catch-up can leave thousands."""
 
-    def __init__(self, source: RecordSource | None) -> None:
-        super().__init__(Failure, source)
+    def __init__(self, source: RecordSource | None, expected: Expected) -> None:
+        super().__init__(Failure, source, expected)
         self._read_to_place: dict[tuple[str, HistoryPlace], HistoryPlace | None] = {}
         self._by_due: defaultdict[str, list[HistoryPlace]] = defaultdict(list)
 
@@ -182,31 +199,32 @@ class State:
     """With no source, it starts empty and lives in memory, as in a replay."""
 
     def __init__(self, source: RecordSource | None = None, due_timers: Iterable[Timer] = ()) -> None:
-        self.deployments = Table(Deployment, source)
-        self.dags = Table(Dag, source)
-        self.runs = Table(Run, source)
-        self.instances = Table(Instance, source)
-        self.task_histories = Table(TaskHistory, source)
-        self.failures = FailureTable(source)
-        self.alerts = Table(Alert, source)
-        self.incidents = Table(Incident, source)
-        self.storms = Table(Storm, source)
-        self.digests = Table(Digest, source)
-        self.incident_dags = Table(IncidentDag, source)
-        self.links = Table(IncidentLink, source)
-        self.edges = Table(Edge, source)
-        self.impacts = Table(Impact, source)
-        self.unexplained = Table(Unexplained, source)
-        self.paces = Table(Pace, source)
-        self.groups = Table(Group, source)
-        self.storm_counters = Table(StormCounter, source)
-        self.recoveries = Table(Recoveries, source)
-        self.upstreams = Table(Upstreams, source)
-        self.silences = Table(Silence, source)
-        self.tallies = Table(Tally, source)
-        self.deadlines = Table(Deadline, source)
-        self.counters = Table(Counter, source)
-        self.timers = Table(Timer, source)
+        expected: Expected = {}
+        self.deployments = Table(Deployment, source, expected)
+        self.dags = Table(Dag, source, expected)
+        self.runs = Table(Run, source, expected)
+        self.instances = Table(Instance, source, expected)
+        self.task_histories = Table(TaskHistory, source, expected)
+        self.failures = FailureTable(source, expected)
+        self.alerts = Table(Alert, source, expected)
+        self.incidents = Table(Incident, source, expected)
+        self.storms = Table(Storm, source, expected)
+        self.digests = Table(Digest, source, expected)
+        self.incident_dags = Table(IncidentDag, source, expected)
+        self.links = Table(IncidentLink, source, expected)
+        self.edges = Table(Edge, source, expected)
+        self.impacts = Table(Impact, source, expected)
+        self.unexplained = Table(Unexplained, source, expected)
+        self.paces = Table(Pace, source, expected)
+        self.groups = Table(Group, source, expected)
+        self.storm_counters = Table(StormCounter, source, expected)
+        self.recoveries = Table(Recoveries, source, expected)
+        self.upstreams = Table(Upstreams, source, expected)
+        self.silences = Table(Silence, source, expected)
+        self.tallies = Table(Tally, source, expected)
+        self.deadlines = Table(Deadline, source, expected)
+        self.counters = Table(Counter, source, expected)
+        self.timers = Table(Timer, source, expected)
         self.tables: list[Table[Any]] = [value for value in vars(self).values() if isinstance(value, Table)]
         self._by_class = {table.kind: table for table in self.tables}
         self.new_versions: dict[int, type[Notifiable]] = {}

@@ -202,11 +202,12 @@ class Engine:
         entries = search_index.Entries(outcome.event for outcome in outcomes if outcome.event)
         # A lease must outlast a power cut. All else would be decided again.
         with self._node.database.writing(connection, durable=any(each.audience for each in changed)):
+            entries.add_texts(connection)
             with self._node.database.pipelined(connection):
                 records.save(changes)
                 totals.add_to(connection)
                 event_log.record(connection, outcomes)
-            entries.add_to(connection)
+                entries.add_to(connection)
             owed = owe(connection, self._node, config, changed)
             leases = lease_notifications(connection, self._node, owed, changed)
         self._leases += leases

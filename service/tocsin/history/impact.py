@@ -2,8 +2,9 @@
 
 from collections.abc import Sequence
 from datetime import timedelta
+from functools import cache
 
-from sqlalchemy import Connection, Text, bindparam, func, select, union_all
+from sqlalchemy import Connection, Select, bindparam, func, select, union_all
 
 from tocsin.core.deadlines.successes import is_met
 from tocsin.core.model.deadlines import Deadline
@@ -15,6 +16,7 @@ from tocsin.history.incident_dags import further_dags, with_all_dags
 from tocsin.history.views.graphs import DeadlineAtRisk, ImpactView
 from tocsin.history.views.incidents import LinkedIncident
 from tocsin.store import tables
+from tocsin.store.bulk import as_list, is_among
 from tocsin.store.records import RecordStore
 
 MOST_TEAMS = 100
@@ -27,15 +29,7 @@ _NEAREST = (
     select(_IMPACT.dag_id).where(*_IS_OPEN).order_by(_IMPACT.depth, _IMPACT.dag_id).limit(bindparam("most"))
 )
 _BY_TEAM = select(_IMPACT.team, func.count()).where(*_IS_OPEN).group_by(_IMPACT.team)
-_DAGS = bindparam("dags", type_=Text, expanding=True)
 _EDGE, _DEADLINE = tables.edges.c, tables.deadlines.c
-_PRODUCED = select(_EDGE.produced).where(_EDGE.dag.in_(_DAGS), _EDGE.produced.is_not(None))
-# With an OR, PostgreSQL would read every deadline.
-_DEADLINES = select(_DEADLINE.body).where(
-    _DEADLINE.key.in_(
-        union_all(*(select(_DEADLINE.key).where(_DEADLINE.dag.in_(each)) for each in (_DAGS, _PRODUCED)))
-    )
-)
 
 
 def impact_of(
@@ -79,9 +73,10 @@ def _dags_of(connection: Connection, linked: LinkedIncident) -> list[str]:
 
 def _deadlines(connection: Connection, incident: Incident, dag_ids: Sequence[str]) -> list[DeadlineAtRisk]:
     store, keys = RecordStore(connection), [key_of(incident.deployment, dag_id) for dag_id in dag_ids]
+    dialect = connection.dialect.name
     coming = [
         each
-        for each in store.query(Deadline, _DEADLINES, dags=keys)
+        for each in store.query(Deadline, _deadlines_of_dags(dialect), among=as_list(dialect, keys))
         if each.expectation.can_be_foreseen
         and not (is_met(each) or each.misses)
         and each.due_at <= incident.changed_at + DEADLINES_AHEAD
@@ -93,3 +88,13 @@ def _deadlines(connection: Connection, incident: Incident, dag_ids: Sequence[str
         name = work.asset or work_name(dag_id or "", work.task_id)
         views.setdefault(name, DeadlineAtRisk.of(work, name=name, dag_id=dag_id, due_at=deadline.due_at))
     return list(views.values())
+
+
+@cache
+def _deadlines_of_dags(dialect: str) -> Select[str]:
+    """Their own, and those of the assets that they produce."""
+    produced = select(_EDGE.produced).where(is_among(dialect, _EDGE.dag), _EDGE.produced.is_not(None))
+    # With an OR, PostgreSQL would read every deadline.
+    ways = is_among(dialect, _DEADLINE.dag), _DEADLINE.dag.in_(produced)
+    keys = union_all(*(select(_DEADLINE.key).where(each) for each in ways))
+    return select(_DEADLINE.body).where(_DEADLINE.key.in_(keys))

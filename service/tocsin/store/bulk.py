@@ -40,12 +40,12 @@ Ts = TypeVarTuple("Ts")
 
 ROWS_PER_INSERT = 100
 _MANY = 10
-_VALUES_PER_QUERY = 5_000
+VALUES_PER_QUERY = 5_000
 
 
 def in_chunks(values: Iterable[Any]) -> Iterator[list[Any]]:
     rest = iter(values)
-    while chunk := list(islice(rest, _VALUES_PER_QUERY)):
+    while chunk := list(islice(rest, VALUES_PER_QUERY)):
         yield chunk
 
 

@@ -1,7 +1,7 @@
 """Loading the core's records, and writing back those that it changed."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from datetime import datetime
 from functools import cache
@@ -17,10 +17,10 @@ from tocsin.core.model.record import Key, Record
 from tocsin.core.model.runs import Instance
 from tocsin.core.model.timers import Timer
 from tocsin.core.routing.teams import team_key
-from tocsin.core.state import State
+from tocsin.core.state import Lookup, State
 from tocsin.core.state import Table as StateTable
 from tocsin.store import pointers, tables
-from tocsin.store.bulk import Row, delete_where, in_chunks, upsert
+from tocsin.store.bulk import VALUES_PER_QUERY, Row, as_list, delete_where, in_chunks, upsert
 from tocsin.store.unknown_fields import rewritten
 
 R = TypeVar("R", bound=Record)
@@ -54,19 +54,26 @@ class RecordStore:
         self.connection = connection
 
     def fetch(self, kind: type[R], attribute: str, values: Iterable[Key]) -> Iterable[R]:
-        for bodies in self._look_up("body", kind, attribute, values):
-            yield from self._decode(kind, bodies)
+        for chunk in in_chunks(values):
+            yield from self._decode(kind, *self._look_up("body", [(kind, attribute, chunk)]))
+
+    def fetch_each(self, lookups: Sequence[Lookup]) -> Sequence[Iterable[Record]]:
+        if any(len(values) > VALUES_PER_QUERY for _, _, values in lookups):
+            return [list(self.fetch(*each)) for each in lookups]
+        found = zip(lookups, self._look_up("body", lookups), strict=True)
+        return [self._decode(kind, bodies) if bodies else () for (kind, _, _), bodies in found]
 
     def keys(self, kind: type[R], attribute: str, values: Sequence[Key]) -> Iterable[Key]:
-        for keys in self._look_up("key", kind, attribute, values):
+        for chunk in in_chunks(values):
+            [keys] = self._look_up("key", [(kind, attribute, chunk)])
             yield from json.decode(f"[{keys}]")
 
-    def _look_up(self, column: str, kind: type[R], attribute: str, values: Iterable[Key]) -> Iterator[str]:
+    def _look_up(self, column: str, lookups: Sequence[Lookup]) -> list[str]:
         dialect = self.connection.dialect.name
-        statement = _lookup(dialect, column, _TABLES[kind], attribute)
-        for chunk in in_chunks(values):
-            wanted = json.encode(chunk).decode() if dialect == "sqlite" else chunk
-            yield self.connection.exec_driver_sql(statement, (wanted,)).scalar_one() or ""
+        parts = (_lookup(dialect, column, _TABLES[kind], attribute) for kind, attribute, _ in lookups)
+        wanted = tuple(as_list(dialect, values) for _, _, values in lookups)
+        found = self.connection.exec_driver_sql(f"SELECT {', '.join(parts)}", wanted).one()
+        return [each or "" for each in found]
 
     def first_keys(self, kind: type[R], attribute: str, value: Key, after: str, most: int) -> Sequence[str]:
         values = {"value": value, "after": after, "most": most}
@@ -176,10 +183,10 @@ def _first_keys(table: Table, attribute: str) -> Select[str]:
 
 @cache
 def _lookup(dialect: str, column: str, table: Table, attribute: str) -> str:
-    """One parameter goes in and one row comes out, however many records there are: each costs Python time."""
+    """One parameter goes in and one value comes out, however many records there are: rows cost time."""
     where = f'FROM "{table.name}" WHERE "{table.c[attribute].name}"'
     if dialect == "sqlite":
         as_json = "body" if column == "body" else f"json_quote({column})"
-        return f"SELECT group_concat({as_json}) {where} IN (SELECT value FROM json_each(?))"
+        return f"(SELECT group_concat({as_json}) {where} IN (SELECT value FROM json_each(?)))"
     as_json = "body" if column == "body" else f"to_json({column})::text"
-    return f"SELECT string_agg({as_json}, ',') {where} = ANY(%s)"
+    return f"(SELECT string_agg({as_json}, ',') {where} = ANY(%s))"

@@ -6,7 +6,7 @@ from tocsin.core.causes import FINGERPRINT_VERSION
 from tocsin.core.context import Context
 from tocsin.core.incidents.grouping import gather_at
 from tocsin.core.incidents.repeats import read_again
-from tocsin.core.model.record import Counter, Key, replace
+from tocsin.core.model.record import LAST_INCIDENT, Counter, Key, replace
 from tocsin.core.model.severity import Severity
 from tocsin.core.model.timers import Regroup
 from tocsin.core.slices import in_slices
@@ -26,7 +26,7 @@ def regroup_all(context: Context) -> None:
     if known is None or known.value < FINGERPRINT_VERSION:
         context.counters.put(Counter(key=_FINGERPRINT, value=FINGERPRINT_VERSION))
         newest_first = context.incidents.keys("urgency", *(each.rank for each in Severity))[::-1]
-        last = count.value if (count := context.counters.get("incident")) else 0
+        last = count.value if (count := context.counters.get(LAST_INCIDENT)) else 0
         resolved = {*range(max(last - MOST_RESOLVED, 0) + 1, last + 1)}.difference(newest_first)
         in_slices(context, regroup, Regroup(), [*newest_first, *sorted(resolved, reverse=True)])
 

@@ -26,6 +26,10 @@ class Counter(Record, frozen=True, kw_only=True):
     value: int
 
 
+LAST_INCIDENT, SILENCES_MARK = "incident", "mark of the silences"
+"""Keys of counters."""
+
+
 def converted(record: Struct, kind: type[S]) -> S:
     """With those of its fields that the other kind has too."""
     return kind(**{name: getattr(record, name) for name in _shared(type(record), kind)})

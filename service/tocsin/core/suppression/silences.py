@@ -6,15 +6,13 @@ from tocsin.core.model.alerts import Quiet
 from tocsin.core.model.decisions import Reason
 from tocsin.core.model.events import SilenceCreated, SilenceEnded
 from tocsin.core.model.keys import key_of
-from tocsin.core.model.record import Counter, replace
+from tocsin.core.model.record import SILENCES_MARK, Counter, replace
 from tocsin.core.model.subject import Subject
 from tocsin.core.model.suppression import Silence
 from tocsin.core.model.timers import TimerKind
 from tocsin.core.routing.matching import described
 from tocsin.core.routing.silence_index import SilenceIndex
 from tocsin.core.wording import one_line
-
-_MARK = "mark of the silences"
 
 
 def silence_over(context: Context, subject: Subject) -> Quiet | None:
@@ -53,7 +51,7 @@ def _index(context: Context) -> SilenceIndex:
 
 
 def _index_and_mark(context: Context) -> tuple[SilenceIndex, int]:
-    counter, index = context.counters.get(_MARK), context.silence_index
+    counter, index = context.counters.get(SILENCES_MARK), context.silence_index
     if counter is None and index.mark:
         index.clear()  # It is of a database that has been emptied, whose numbers may come again.
     return index, counter.value if counter else 0
@@ -63,7 +61,7 @@ def _save(context: Context, silence: Silence) -> Silence:
     """The mark is a hash of all changes. A count could come again with other silences after a rollback."""
     index, before = _index_and_mark(context)
     mark = int(key_of(before, silence.key, silence.live)[:15], 16)
-    context.counters.put(Counter(key=_MARK, value=mark))
+    context.counters.put(Counter(key=SILENCES_MARK, value=mark))
     if index.mark == before:
         index.mark = mark
         if silence.live:

@@ -2,12 +2,14 @@
 
 from collections.abc import Collection, Iterable
 from datetime import timedelta
+from functools import cache
 from hashlib import blake2b
 
-from sqlalchemy import Connection, delete, exists, insert, select
+from sqlalchemy import Connection, Executable, delete, exists, insert, select
 
 from tocsin.core.model.events import Event, RoutedEvent
 from tocsin.store.bulk import Row, delete_where, execute_many, select_among
+from tocsin.store.database import insert_into
 from tocsin.store.events.searched_text import searched_text
 from tocsin.store.tables import error_texts, event_errors, late_events
 
@@ -16,8 +18,6 @@ BLOCK = 2_048
 LATE = timedelta(minutes=1)
 _ADD_ERROR, _ADD_LATE = insert(event_errors), insert(late_events)
 _USED_TEXTS = select(event_errors.c.text_id)
-_TEXT_IDS = select(error_texts.c.digest, error_texts.c.id)
-_ADD_TEXT = insert(error_texts).returning(*error_texts.c["digest", "id"])
 
 
 def digest_of(seq: int, text: str) -> str:
@@ -31,6 +31,7 @@ class Entries:
         self._late: list[Row] = []
         self._digests: dict[int, str] = {}
         self._texts: dict[str, Row] = {}
+        self._ids: dict[str, int] = {}
         for event in events:
             if event.arrived_at - event.at >= LATE:
                 self._late.append({"seq": event.seq, "at": event.at})
@@ -39,14 +40,25 @@ class Entries:
                 digest = self._digests[event.seq] = digest_of(event.seq, text)
                 self._texts.setdefault(digest, {"id": event.seq, "digest": digest, "body": text})
 
+    def add_texts(self, connection: Connection) -> None:
+        """First, since the rest needs their ids."""
+        if self._texts:
+            added = connection.execute(_add_text(connection.dialect.name), list(self._texts.values()))
+            self._ids.update(added.all())
+
     def add_to(self, connection: Connection) -> None:
-        ids = dict[str, int](select_among(connection, _TEXT_IDS, error_texts.c.digest, self._texts))
-        if new := [row for digest, row in self._texts.items() if digest not in ids]:
-            # RETURNING makes it few statements, and SQLite writes a piece of its index after each.
-            ids.update(connection.execute(_ADD_TEXT, new).all())
-        errors = [{"seq": seq, "text_id": ids[digest]} for seq, digest in self._digests.items()]
+        errors = [{"seq": seq, "text_id": self._ids[digest]} for seq, digest in self._digests.items()]
         execute_many(connection, _ADD_ERROR, errors)
         execute_many(connection, _ADD_LATE, self._late)
+
+
+@cache
+def _add_text(dialect: str) -> Executable:
+    """RETURNING also makes it few statements, and SQLite writes a piece of its index after each."""
+    new = insert_into(dialect, error_texts)
+    # The update changes nothing, and gives the id of a text that is there already.
+    kept = new.on_conflict_do_update(index_elements=["digest"], set_={"digest": new.excluded.digest})
+    return kept.returning(*error_texts.c["digest", "id"])
 
 
 def remove(connection: Connection, seqs: Collection[int]) -> None:
