@@ -22,7 +22,7 @@ from tocsin.core.attempts import (
     task_history,
 )
 from tocsin.core.attempts.deduplication import Recorded
-from tocsin.core.attempts.ordering import CLOCK_SKEW
+from tocsin.core.attempts.ordering import surely_ended_by
 from tocsin.core.causes import Cause
 from tocsin.core.context import Context
 from tocsin.core.deadlines import (
@@ -343,8 +343,7 @@ def _failed(
     context: Context, report: Report, attempts: tuple[Attempt, ...], run: Run, remark: str = ""
 ) -> None:
     pending = replace(pending_alert(Kind.FAILED, report, attempts), run_order=run.order, remark=remark)
-    # A worker's clock may be slow, so only a success that is clearly later keeps this from notifying.
-    after = report.at + CLOCK_SKEW
+    after = surely_ended_by(attempts[-1])
     has_recovered = task_history.later_run_succeeded(context, report, run, after)
     if has_recovered or mapped_tasks.has_vanished(context, report, run, after):
         pending = replace(pending, ended_by=Ending.LATER_RUN)

@@ -168,6 +168,22 @@ def test_after_a_gap_it_goes_on_from_its_cursor_and_notifies_only_for_what_still
     ]
 
 
+@pytest.mark.parametrize("later", ["5s", "5m"])
+def test_nobody_is_paged_for_a_failure_that_is_read_with_a_later_runs_success(night, airflow, later):
+    airflow.task("failed")
+    night.after(later)
+    airflow.task("success", run="2026-03-10")
+    assert night.polls().states == [("resolved", 0)]
+
+
+def test_a_run_that_began_after_a_later_runs_success_notifies_whatever_its_workers_clock_says(night, airflow):
+    night.polls()
+    airflow.task("success", run="2026-03-10")
+    night.polls()
+    airflow.task("failed", end_date=night.now - timedelta(seconds=45))
+    assert night.polls().states == [("open", 1)]
+
+
 def test_a_row_from_a_worker_whose_clock_is_behind_is_found_at_the_second_look(night, airflow):
     night.polls(10)
     airflow.task("failed", updated_at=night.now - timedelta(minutes=3))

@@ -21,6 +21,16 @@ def has_come(order: RunOrder, now: datetime) -> bool:
     return order.due <= now + CLOCK_SKEW
 
 
+def surely_ended_by(failure: Attempt) -> datetime:
+    """A success that arrived before the failure is the later only if it is dated after this.
+
+    A posted failure that comes second may be from a slow clock. A source reads successes first, so there the
+    order says nothing. Only a restart of the run, which the scheduler dates, shows a slow clock.
+    """
+    latest = failure.at + CLOCK_SKEW
+    return max(failure.at, min(failure.run_started_at or failure.at, latest)) if failure.read else latest
+
+
 def is_same_start(one: Attempt, other: Attempt) -> bool:
     return bool(one.started_at and other.started_at and abs(one.started_at - other.started_at) < _ROUNDING)
 
