@@ -5,6 +5,7 @@ import threading
 import time
 from collections.abc import Callable
 
+from tocsin.store import outage_log
 from tocsin.store.database import DatabaseUnavailable
 
 PATIENCE_SECONDS = 120.0
@@ -83,21 +84,18 @@ class Loop:
     def _run(self) -> None:
         # Not `with`: if even logging fails, the watch must stay, and run out.
         self.watch.__enter__()
-        outage = None
         while not self._stopping.is_set():
             try:
                 busy = self._step()
             except DatabaseUnavailable as error:
-                if str(error) != outage:
-                    log.error("%s. The %s waits for it.", error, self.watch.name)
-                outage = str(error)
+                outage_log.note_error(error)
                 self.watch.renew()
                 self._stopping.wait(self.after_error)
             except BaseException:  # A library's SystemExit would end the thread without a word.
                 log.exception("The %s failed, and will try again.", self.watch.name)
                 self._stopping.wait(self.after_error)
             else:
-                outage, self.has_stepped = None, True
+                self.has_stepped = True
                 self.watch.renew(rest=self.every)
                 if not busy:
                     self._woken.wait(self.every)

@@ -87,6 +87,23 @@ def test_sessions_that_stay_read_only_are_left_and_the_probes_say_so_meanwhile(
     assert client.get("/healthz").json == {"status": "ok"}
 
 
+def test_the_log_names_each_host_of_a_failover_once_and_then_its_end(pair, stack, tmp_path, caplog):
+    first, second, url = pair
+    client = create_app(rig_on(stack, tmp_path, through(url, first, second)).node).test_client()
+    caplog.set_level("INFO", "tocsin.store")
+    caplog.clear()
+    first.stop()
+    assert [client.get("/readyz").status_code for _ in range(3)] == [503] * 3
+    second.promote()
+    assert [client.get("/readyz").status_code for _ in range(3)] == [200] * 3
+
+    error, found, end = caplog.messages
+    assert f"No host takes writes. 127.0.0.1:{first.port}: connection failed" in error
+    assert f"127.0.0.1:{second.port} is read-only" in error
+    assert found == f"PostgreSQL at 127.0.0.1:{second.port} takes the writes."
+    assert end.startswith("Can use the database again, after ")
+
+
 def test_it_follows_the_primary_through_every_kind_of_failover(pair, stack, tmp_path):
     first, second, url = pair
     rig = rig_on(stack, tmp_path, through(url, second, first))

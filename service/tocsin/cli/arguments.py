@@ -4,7 +4,7 @@ import getpass
 from collections.abc import Mapping
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 import click
 from pydantic import BaseModel, TypeAdapter, ValidationError
@@ -15,6 +15,9 @@ from tocsin.config.values.times import MinutesOrMonths, parse_duration
 from tocsin.history.filters import Time
 from tocsin.store.database import Database
 from tocsin.store.schema import refuse_newer_schema
+
+if TYPE_CHECKING:
+    from tocsin.node import Node
 
 M = TypeVar("M", bound=BaseModel)
 
@@ -54,7 +57,7 @@ def has_database(settings: Settings) -> bool:
     return settings.sqlite_file is None or settings.sqlite_file.exists()
 
 
-def existing_database() -> Database:
+def _settings_of_a_database() -> Settings:
     settings = Settings()
     for variable in unknown_variables(settings.environ, ()):
         # Or the command would act on another database, unnoticed.
@@ -65,6 +68,18 @@ def existing_database() -> Database:
             f"There is no database at {settings.sqlite_file}. Run this where `tocsin serve` runs, "
             "or set TOCSIN_DATA_DIR or TOCSIN_DATABASE_URL."
         )
-    database = Database(settings.database_url)
+    return settings
+
+
+def existing_database() -> Database:
+    database = Database(_settings_of_a_database().database_url)
     refuse_newer_schema(database)
     return database
+
+
+def existing_node() -> "Node":
+    from tocsin.node import Node  # Slow to import, and few commands need the rules.
+
+    node = Node.open(_settings_of_a_database())
+    refuse_newer_schema(node.database)
+    return node

@@ -8,10 +8,9 @@ import click
 from tocsin.channels.compose import diagnosis_of, status_of
 from tocsin.channels.dependencies import impact_lines, link_line, waited_for
 from tocsin.channels.evidence import change_of, labelled_errors
-from tocsin.cli.arguments import author_option, checked, existing_database
+from tocsin.cli.arguments import author_option, checked, existing_database, existing_node
 from tocsin.cli.terminal import json_option, print_table, printable, printed_as_json, say, say_if_pending
 from tocsin.config.rules_file.live_config import base_url
-from tocsin.config.settings import Settings
 from tocsin.core.model.events import Acknowledged, Resolved, Seen, Unacknowledged
 from tocsin.delivery.resends import send_again
 from tocsin.engine.actions import NewNote, Request, Snooze, act_on
@@ -21,7 +20,6 @@ from tocsin.history.incidents import find_incident, incident_detail
 from tocsin.history.reports import summary_of
 from tocsin.history.views.base import Page
 from tocsin.history.views.incidents import IncidentSummary
-from tocsin.node import Node
 from tocsin.sources.reruns.confirmation import confirm_rerun, preview_rerun
 from tocsin.sources.reruns.views import Confirmation, left_line, preview_lines
 from tocsin.store.database import Database
@@ -134,8 +132,8 @@ def note(incident_id: int, text: str, author: str) -> None:
 @json_option
 def resend(delivery_id: int, author: str) -> None:
     """Send a delivery again. `show` gives its number."""
-    database = existing_database()
-    _print_chosen(database, [send_again(Node.open(Settings()), delivery_id, author)[0].incident_id])
+    node = existing_node()
+    _print_chosen(node.database, [send_again(node, delivery_id, author)[0].incident_id])
 
 
 @incident.command()
@@ -148,8 +146,7 @@ def rerun(incident_id: int, confirmation: str | None, with_blocked: bool, author
     """Preview what Airflow would clear and, once you agree, clear and rerun it."""
     if confirmation and with_blocked:
         raise click.UsageError("A code says what is cleared. Give --confirm the `confirmation_with_blocked`.")
-    existing_database()
-    node = Node.open(Settings())
+    node = existing_node()
     if confirmation is None:
         preview = preview_rerun(node, incident_id)
         if printed_as_json(preview):

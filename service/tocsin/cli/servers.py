@@ -16,9 +16,8 @@ from tocsin.config.settings import Settings
 from tocsin.core.wording import counted
 from tocsin.engine.retention import Retention
 from tocsin.engine.worker import Worker
-from tocsin.health.memory import keep_trimming
+from tocsin.health.process import look_after_this_process
 from tocsin.health.statsd import StatsD
-from tocsin.health.watchdog import Watchdog
 from tocsin.incoming.streams import Streams
 from tocsin.logs import start_logging
 from tocsin.loop import Loop
@@ -46,8 +45,7 @@ def serve() -> None:
     _start_statsd(node)
     _offer_sign_in(node)
     running.start()
-    Watchdog(node).start()
-    keep_trimming()
+    look_after_this_process(node)
     try:
         with Readers(node), Streams(node), retention:
             server.run(on_commit=running.wake, on_hangup=running.reload_rules)
@@ -82,8 +80,7 @@ def worker() -> None:
     signal.signal(signal.SIGHUP, lambda *_: running.reload_rules())
     _start_statsd(node)
     running.start()
-    Watchdog(node).start()
-    keep_trimming()
+    look_after_this_process(node)
     Loop("listener for events", node.database.listen_for_events, _LISTEN_AGAIN_SECONDS).start()
     log.info("The worker is running, %s.", "with Redis" if broker_url else "with no broker")
     with Readers(node), Streams(node), retention:

@@ -2,12 +2,10 @@
 
 import click
 
-from tocsin.cli.arguments import existing_database
+from tocsin.cli.arguments import existing_node
 from tocsin.cli.terminal import json_option, printed_as_json, say
-from tocsin.config.settings import Settings
 from tocsin.engine import set_aside
 from tocsin.history.filters import LARGEST_ID
-from tocsin.node import Node
 from tocsin.store.events.set_aside import waiting_events
 
 
@@ -19,9 +17,9 @@ def run_again(seqs: tuple[int, ...], every: bool) -> None:
     """Have events that were set aside decided again."""
     if bool(seqs) == every:
         raise click.UsageError("Give the events' numbers, or --all.")
-    with existing_database().read() as connection:
+    node = existing_node()
+    with node.database.read() as connection:
         chosen = waiting_events(connection) if every else seqs
-    node = Node.open(Settings())
     done = set_aside.run_again(node.database, chosen, node.clock())
     if not printed_as_json(done):
         say(

@@ -1,6 +1,5 @@
 """The threads that keep a process deciding and delivering."""
 
-import logging
 import time
 from collections.abc import Iterable
 
@@ -18,6 +17,7 @@ from tocsin.loop import Loop
 from tocsin.node import RELOAD_SECONDS, Node
 from tocsin.on_call.feeds import FeedFollower
 from tocsin.on_call.slack_ids import SlackIdFinder
+from tocsin.store import outage_log
 from tocsin.store.database import DatabaseUnavailable
 
 POLL_SECONDS = 0.1
@@ -25,8 +25,6 @@ UPKEEP_SECONDS = 3
 FEEDS_SECONDS = 1
 SLACK_IDS_SECONDS = 15
 _LONGEST_BREATH_SECONDS = 0.1
-
-log = logging.getLogger(__name__)
 
 
 class Worker:
@@ -107,7 +105,7 @@ class Worker:
         try:
             self._sender.deliver(attempt_id)
         except DatabaseUnavailable as error:
-            log.error("%s. A delivery waits for it.", error)
+            outage_log.note_error(error)
         self._dispatching.wake()
 
     def _keep_up(self) -> None:

@@ -14,6 +14,7 @@ from sqlalchemy import Connection as Connection
 from sqlalchemy.dialects import postgresql, sqlite
 
 from tocsin.errors import ExplainedError
+from tocsin.store import outage_log
 from tocsin.store.urls import describe, parse_url
 
 if TYPE_CHECKING:
@@ -25,6 +26,7 @@ _TIMEOUTS = ("57014", "25P03", "25P04")
 
 HAS_NEW_EVENTS = "has new events"
 """A key of `Connection.info`, for a transaction whose commit gives the engine work."""
+_IS_DURABLE = "is durable"
 
 ConnectionLost = exc.OperationalError
 """What an outage is inside a transaction. It leaves that as `DatabaseUnavailable`."""
@@ -117,6 +119,9 @@ class Database:
                 connection.exec_driver_sql("BEGIN")
             yield connection
             self._end_reading(connection)
+            if not self._server:
+                # Any other connection's commit outdates its cache, which would only lie in the pool.
+                connection.exec_driver_sql("PRAGMA shrink_memory")
 
     @contextmanager
     def writing(self, connection: Connection, durable: bool = True) -> Iterator[None]:
@@ -124,9 +129,7 @@ class Database:
         with self._writers:
             try:
                 if not self._server:
-                    connection.rollback()
-                    connection.exec_driver_sql(f"PRAGMA synchronous={'FULL' if durable else 'NORMAL'}")
-                    connection.exec_driver_sql("BEGIN IMMEDIATE")
+                    _begin_writing_to_sqlite(connection, durable)
                 elif not connection.in_transaction():
                     _check(self._server.begin_writing(connection))
                 yield
@@ -135,6 +138,7 @@ class Database:
                 connection.commit()
             finally:
                 connection.rollback()
+        outage_log.note_commit()
         if connection.info.pop(HAS_NEW_EVENTS, False):
             self.wake_engine()
 
@@ -162,6 +166,14 @@ class Database:
 
     def close(self) -> None:
         self._engine.dispose()
+
+
+def _begin_writing_to_sqlite(connection: Connection, durable: bool) -> None:
+    connection.rollback()
+    if connection.info.get(_IS_DURABLE) != durable:
+        connection.exec_driver_sql(f"PRAGMA synchronous={'FULL' if durable else 'NORMAL'}")
+        connection.info[_IS_DURABLE] = durable
+    connection.exec_driver_sql("BEGIN IMMEDIATE")
 
 
 def _check(refusal: str | None) -> None:

@@ -83,7 +83,7 @@ class PostgreSQL:
         """Gives why nothing can be written, if so."""
         if not self._begin(connection, _OPENING + _TAKE_ENGINE_LOCK * locks, 0):
             _leave(connection)
-            return "It is read-only, as a standby is"
+            return self.hosts.why_none_writes
         encoding = _driver_of(connection).info.parameter_status("server_encoding")
         return None if encoding in ("UTF8", None) else _NOT_UTF8.format(encoding)
 
@@ -149,7 +149,7 @@ class PostgreSQL:
                     if ask(probe, _END_FROZEN_ENGINE.format(self.stall_seconds)):
                         log.warning("Took the engine lock from a worker that is frozen.")
             except psycopg.OperationalError:
-                log.warning("PostgreSQL at %s:%d does not answer. Giving up what waits for it.", host, port)
+                log.warning("PostgreSQL at %s:%d does not answer. Connecting anew.", host, port)
                 for driver in drivers:
                     cut(driver)
             except psycopg.Error as error:

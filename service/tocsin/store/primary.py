@@ -1,5 +1,6 @@
 """Finding the PostgreSQL that takes writes now, among the hosts of a URL."""
 
+import logging
 import os
 import socket
 import threading
@@ -25,6 +26,8 @@ _WHO_ANSWERS = "SELECT pg_backend_pid(), current_setting('transaction_read_only'
 
 Driver = psycopg.Connection[Any]
 
+log = logging.getLogger(__name__)
+
 
 class Hosts:
     """Each is asked in turn. libpq would believe a pooler, which tells what its server once was."""
@@ -41,6 +44,7 @@ class Hosts:
             {name: values[position % len(values)] for name, values in lists.items()}
             for position in range(max(map(len, lists.values()), default=1))
         ]
+        self.why_none_writes = "It is read-only, as a standby is"
 
     def connect(self, **more: Any) -> Driver:
         """In autocommit: to the primary, or else to a standby, which is good for reads."""
@@ -52,15 +56,20 @@ class Hosts:
                     driver, is_primary = _connect(self._options | place | more)
                 except psycopg.OperationalError as error:
                     said = str(error).partition("\n")[0]
-                    errors.append(f"{':'.join(place.values())}: {said}" if len(self._places) > 1 else said)
+                    errors.append(f"{_name(place)}: {said}" if len(self._places) > 1 else said)
                     continue
                 if is_primary:
+                    if place is not self._places[0]:
+                        log.info("PostgreSQL at %s takes the writes.", _name(place))
                     # It goes first from now on: an old one may be slow to refuse, or come back taking writes.
                     self._places = sorted(self._places, key=lambda each: each is not place)
                     return driver
                 standbys.append(driver)
+                errors.append(f"{_name(place)} is read-only")
             if not standbys:
                 raise psycopg.OperationalError("; ".join(errors))
+            if len(self._places) > 1:
+                self.why_none_writes = f"No host takes writes. {'; '.join(errors)}"
             return standbys.pop(0)
         finally:
             for driver in standbys:
@@ -69,6 +78,10 @@ class Hosts:
     def connect_to(self, host: str, address: str, port: int) -> Driver:
         place: dict[str, Any] = {"host": host, "hostaddr": address, "port": port}
         return psycopg.connect(**self._options | place)
+
+
+def _name(place: dict[str, str]) -> str:
+    return ":".join(place.values())
 
 
 def _connect(options: dict[str, Any]) -> tuple[Driver, bool]:

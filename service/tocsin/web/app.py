@@ -23,6 +23,7 @@ from tocsin.errors import ExplainedError, NotThere
 from tocsin.loop import Watch
 from tocsin.node import Node
 from tocsin.sources.reruns.confirmation import CannotRerun
+from tocsin.store import outage_log
 from tocsin.store.database import DatabaseUnavailable
 from tocsin.store.events.appender import Appender
 from tocsin.web import api, headers, hooks, monitoring, pages, proxy
@@ -98,5 +99,5 @@ def _over_limit(error: RateLimited) -> Response:
 
 
 def _outage(error: DatabaseUnavailable) -> Response:
-    log.error("Answering 503: %s", error)
+    outage_log.note_error(error)
     return _refusal(ServiceUnavailable("Tocsin cannot use its database. Try again.", retry_after=2))

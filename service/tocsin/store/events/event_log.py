@@ -18,7 +18,7 @@ from tocsin.core.model.events import EVENT_CLASSES, OWN_DEPLOYMENT, Event, Repor
 from tocsin.core.model.keys import key_of
 from tocsin.core.model.record import replace
 from tocsin.core.model.severity import Severity
-from tocsin.store.bulk import ROWS_PER_INSERT, Row, as_list, execute_many, insert_many, is_among, select_among
+from tocsin.store.bulk import Row, as_list, execute_many, insert_many, is_among, select_among
 from tocsin.store.database import HAS_NEW_EVENTS, insert_into
 from tocsin.store.events.packing import GOOD_NEWS, pack, unpack
 from tocsin.store.tables import events, timeline
@@ -69,7 +69,7 @@ def append(connection: Connection, new: Sequence[Event]) -> list[bool]:
 def append_rows(connection: Connection, rows: Sequence[Row]) -> list[bool]:
     """For a caller that has made the rows ahead, so that the write lock is held briefly."""
     connection.info[HAS_NEW_EVENTS] = True
-    if connection.dialect.name == "sqlite" and len(rows) >= ROWS_PER_INSERT:
+    if connection.dialect.name == "sqlite":
         return _append_as_only_writer(connection, rows)
     stored = set(connection.scalars(_append(connection.dialect.name, "sender_key"), rows))
     fresh = []

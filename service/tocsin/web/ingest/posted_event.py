@@ -51,6 +51,7 @@ from tocsin.web.ingest.dependencies import Assets, BlockedTasks, PostedWait, rea
 
 MOST_FAILED_TASKS = 100
 _TYPES = {kind.value: kind for kind in REPORT_CLASSES}
+_FIELDS = {kind: frozenset(kind.__struct_fields__) for kind in REPORT_CLASSES.values()}
 
 
 class PostedFailedTask(BaseModel):
@@ -185,7 +186,7 @@ def parse_event(posted: object, arrived_at: datetime | None) -> Report:
     else:
         settled["log_tail"] = None
     given = vars(event) | settled
-    return kind(**{name: given[name] for name in kind.__struct_fields__ if name in given})
+    return kind(**{name: given[name] for name in _FIELDS[kind] & {*event.model_fields_set, *settled}})
 
 
 def explain(error: ValidationError) -> str:

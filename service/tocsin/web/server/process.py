@@ -17,8 +17,7 @@ from granian.http import HTTP1Settings
 
 from tocsin.config.settings import Settings
 from tocsin.errors import ExplainedError
-from tocsin.health.memory import keep_trimming
-from tocsin.health.watchdog import Watchdog
+from tocsin.health.process import look_after_this_process
 from tocsin.logs import start_logging
 from tocsin.loop import Loop
 from tocsin.node import RELOAD_SECONDS, Node
@@ -111,8 +110,7 @@ def _application(parent: socket.socket) -> Callable[..., object]:
         node.recall_team_files()
     node.database.wake_engine = wake_parent
     Loop("reloader", node.config.refresh, RELOAD_SECONDS).start()
-    Watchdog(node).start()
-    keep_trimming()
+    look_after_this_process(node)
     _allow_open_files(4 * MOST_CONNECTIONS)
     return Gateway(create_app(node))
 
