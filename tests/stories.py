@@ -130,6 +130,7 @@ _HABITS = (
     {"map_index": 0, "map_count": 1},
     {"deployment": "other", **_EACH_TEN_MINUTES},
     {"expect": [{"grace": "10m"}], **_EACH_TEN_MINUTES},
+    {"expect": [{"task": "load", "every": "10m"}, {"within": "5m"}], "run_type": "scheduled"},
 )
 
 

@@ -149,6 +149,27 @@ def test_it_does_not_believe_what_a_pooler_remembers_of_its_server(pair, stack):
         assert eventually(lambda: port_written_to(database), 60) == second.port
 
 
+def test_a_missing_synchronous_standby_is_named_and_people_can_still_sign_in(pair, stack, tmp_path, caplog):
+    first, second, url = pair
+    rig = rig_on(stack, tmp_path, url)
+    client, database = create_app(rig.node).test_client(), rig.database
+    database._server.stall_seconds = 1
+    caplog.set_level("INFO", "tocsin.store")
+    caplog.clear()
+    second.stop()
+    waiting = stack.enter_context(ThreadPoolExecutor(1)).submit(port_written_to, database)
+    try:
+        eventually(lambda: database.free_stuck_transactions() or "synchronous standby" in caplog.text)
+        assert client.get("/healthz").json["status"] == "degraded"
+        assert client.post("/sign-in", data={"token": "admin"}).status_code == 303
+        assert "again" not in caplog.text
+    finally:
+        second.start()
+    assert waiting.result(30) == first.port
+    database.free_stuck_transactions()
+    assert client.get("/healthz").json == {"status": "ok"}
+
+
 @pytest.mark.parametrize("news", ["a failure", "its end"])
 def test_nothing_is_sent_that_a_promotion_could_undo(pair, stack, tmp_path, pagerduty, news):
     first, second, url = pair

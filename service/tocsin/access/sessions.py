@@ -14,7 +14,8 @@ def begin_session(database: Database, user: User, now: datetime, length: timedel
     """Gives the session's secret."""
     secret = new_secret()
     row = {"name": user.name, "role": user.role.value, "token_id": user.token_id, "expires_at": now + length}
-    with database.write() as connection:
+    # People must get in while a standby is missing, and a session that is lost costs only a sign-in.
+    with database.write(durable=False) as connection:
         access.add_session(connection, now, digest=digest_of(secret), teams=user.teams, **row)
     return secret
 

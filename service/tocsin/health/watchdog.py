@@ -60,7 +60,7 @@ class Watchdog:
     def report(self) -> None:
         database, text = self._node.database, stuck_threads(self._stuck)
         # On PostgreSQL even an empty write shows whether it takes any, which `/healthz` passes on.
-        with database.read() if database.is_sqlite else database.write() as connection:
+        with database.read() if database.is_sqlite else database.write(durable=False) as connection:
             is_known = SUBJECT in health.present_faults(connection)
             stuck_at = health.last_stuck_thread(connection) if is_known else None
         now = self._node.clock()

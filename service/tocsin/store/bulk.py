@@ -38,7 +38,7 @@ from tocsin.store.database import insert_into
 Row = dict[str, Any]
 Ts = TypeVarTuple("Ts")
 
-_ROWS_PER_INSERT = 100
+ROWS_PER_INSERT = 100
 _MANY = 10
 VALUES_PER_QUERY = 5_000
 
@@ -133,8 +133,8 @@ def insert_many(connection: Connection, statement: Insert, rows: Sequence[Row]) 
     assert order
     _process(processors, rows)
     one_more = "," + sql.rpartition("VALUES")[2]
-    for start in range(0, len(rows), _ROWS_PER_INSERT):
-        some = rows[start : start + _ROWS_PER_INSERT]
+    for start in range(0, len(rows), ROWS_PER_INSERT):
+        some = rows[start : start + ROWS_PER_INSERT]
         connection.exec_driver_sql(
             sql + one_more * (len(some) - 1), tuple(chain.from_iterable(map(order, some)))
         )

@@ -76,10 +76,13 @@ class Database:
         self._engines = _FileLock(f"{parsed.database}-engine-lock") if self.is_sqlite else nullcontext()
         self.wake_engine: Callable[[], None] = lambda: None
         """Set where an engine is within reach. Any other listens for new events, or polls for them."""
-        self.takes_writes = True
-        """As far as the last `write` has shown."""
+        self._took_last_write, self._is_held_up = True, False
         self.keeps_plans = False
         """For a worker, which repeats a few statements. A page's best plan depends on what it is asked."""
+
+    @property
+    def takes_writes(self) -> bool:
+        return self._took_last_write and not self._is_held_up
 
     @contextmanager
     def read(self) -> Iterator[Connection]:
@@ -105,9 +108,9 @@ class Database:
             ):
                 yield connection
         except DatabaseUnavailable:
-            self.takes_writes = False
+            self._took_last_write = False
             raise
-        self.takes_writes = True
+        self._took_last_write = True
 
     @contextmanager
     def engine_lock(self) -> Iterator[Connection]:
@@ -138,7 +141,9 @@ class Database:
                 connection.commit()
             finally:
                 connection.rollback()
-        outage_log.note_commit()
+        # While a standby is missing, what writes nothing or need not be durable still commits.
+        if durable or not (self._server and self._server.has_slow_transactions()):
+            outage_log.note_commit()
         if connection.info.pop(HAS_NEW_EVENTS, False):
             self.wake_engine()
 
@@ -161,8 +166,9 @@ class Database:
 
     def free_stuck_transactions(self) -> None:
         """To be called every few seconds, by a thread that waits for nothing else."""
-        if self._server:
-            self._server.free_stuck_transactions()
+        if reason := self._server.free_stuck_transactions() if self._server else None:
+            outage_log.note_error(DatabaseUnavailable(reason))
+        self._is_held_up = reason is not None
 
     def close(self) -> None:
         self._engine.dispose()

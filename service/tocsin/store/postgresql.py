@@ -43,6 +43,10 @@ _END_FROZEN_ENGINE = f"""
         AND datname = current_database() AND state = 'active' AND wait_event_type = 'Client'
         AND state_change < clock_timestamp() - interval '{{}}s'
 """
+_WAITS_FOR_A_STANDBY = """
+    SELECT 1 FROM pg_stat_activity WHERE datname = current_database() AND wait_event = 'SyncRep'
+        AND state_change < clock_timestamp() - interval '{}s'
+"""
 
 log = logging.getLogger(__name__)
 
@@ -134,8 +138,15 @@ class PostgreSQL:
                 return True
         return False
 
-    def free_stuck_transactions(self) -> None:
-        """Ends what would wait for good: on a server that is frozen, or on an engine that is."""
+    def has_slow_transactions(self) -> bool:
+        a_while_ago = time.monotonic() - self.stall_seconds / 2
+        return any(since < a_while_ago for since in self._in_use_since.copy().values())
+
+    def free_stuck_transactions(self) -> str | None:
+        """Ends what would wait for good: on a server that is frozen, or on an engine that is.
+
+        Gives why the rest must go on waiting, if that is known.
+        """
         long_ago = time.monotonic() - self.stall_seconds
         stuck: dict[tuple[str, str, int], list[Driver]] = {}
         for driver, since in self._in_use_since.copy().items():
@@ -143,17 +154,21 @@ class PostgreSQL:
                 if since < long_ago:
                     info = driver.info
                     stuck.setdefault((info.host, info.hostaddr, info.port), []).append(driver)
+        reason = None
         for (host, address, port), drivers in stuck.items():
             try:
                 with self.hosts.connect_to(host, address, port) as probe:
                     if ask(probe, _END_FROZEN_ENGINE.format(self.stall_seconds)):
                         log.warning("Took the engine lock from a worker that is frozen.")
+                    elif ask(probe, _WAITS_FOR_A_STANDBY.format(self.stall_seconds / 2)):
+                        reason = f"No commit ends, because {host}:{port} waits for its synchronous standby"
             except psycopg.OperationalError:
                 log.warning("PostgreSQL at %s:%d does not answer. Connecting anew.", host, port)
                 for driver in drivers:
                     cut(driver)
             except psycopg.Error as error:
                 log.warning("Could not look for a frozen worker: %s", error)
+        return reason
 
 
 def _leave(connection: Connection) -> None:

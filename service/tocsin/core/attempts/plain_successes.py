@@ -31,6 +31,5 @@ def _bears_on_schedule(context: Context, success: TaskSucceeded, dag: Dag) -> bo
         or success.schedule not in (None, dag.schedule)
         or success.expect not in (None, dag.declared)
         or dag.removed_at
-        or dag.declared.expectations
         or dag.deployment in context.rules.expected.deployments
     )
