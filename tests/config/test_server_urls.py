@@ -78,6 +78,9 @@ def test_the_brokers_password_works_as_pasted_and_is_never_shown(login, caplog):
         ("redis://:hush@host:99999", "must look like"),
         ("amqp://:hush@host", "must look like"),
         ("rediss://host?ssl_cert_reqs=hush", "ssl_cert_reqs"),
+        ("redis://:hush@host:26379/0?master_name=m", "Write sentinel://"),
+        ("redis://:hush@host:6380/0?ssl=true", "start with rediss://"),
+        ("redis://host/0?timeout=hush", "an option other than"),
         ("rediscluster://:hush@host", "cluster mode"),
         ("sentinel://:hush@a:26379;sentinel://:hush@b:26379", "lacks the name of the Sentinels' master"),
         ("sentinel://a?master_name=m&sentinel_password=a&hush=b", "write & as %26"),
@@ -124,6 +127,9 @@ def test_a_brokers_certificate_and_name_are_checked(tmp_path, caplog, issued_to,
         ("hush@/;", "sentinel://:hush@/;@{alive}?master_name={name}", None),
         ("a+hush@;", "sentinel://:hush@/;@{alive}?master_name={name}&sentinel_password=a+hush@;", None),
         ("a+hush@;", "sentinel://:hush@/;@{alive}?master_name={name}", "wants a sentinel_password"),
+        (None, "sentinel://:hush@/;@{dead}, sentinel://:hush@/;@{alive}?master_name={name}", None),
+        (None, "redis://{alive}/0", "seems to be a Sentinel"),
+        (None, "sentinel://:hush@/;@{master}?master_name={name}", "is no Sentinel"),
         (None, "sentinel://:hush@/;@{alive}?master_name=other", 'knows no master "other"'),
     ],
 )
@@ -131,6 +137,7 @@ def test_a_sentinel_leads_to_its_master(caplog, its_own, typed, complaint):
     lines = [f"sentinel auth-pass {MASTER_NAME} hush@/;", *[f"requirepass {its_own}"] * bool(its_own)]
     with Redis("--requirepass", "hush@/;") as master, Sentinel(master.port, *lines) as sentinel:
         places = {"dead": f"127.0.0.1:{free_port()}", "alive": f"127.0.0.1:{sentinel.port}"}
+        places["master"] = f"127.0.0.1:{master.port}"
         with redis.Redis(port=master.port, password="hush@/;") as admin:
             assert is_published(admin, typed.format(name=MASTER_NAME, **places)) == (not complaint)
     assert complaint in caplog.text if complaint else not caplog.text

@@ -5,6 +5,7 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing, suppress
 from datetime import UTC, datetime
+from types import SimpleNamespace
 
 import psycopg
 import pytest
@@ -104,6 +105,15 @@ def test_the_log_names_each_host_of_a_failover_once_and_then_its_end(pair, stack
     assert end.startswith("Can use the database again, after ")
 
 
+def test_a_listed_host_that_does_not_answer_is_warned_of_before_it_is_needed(postgres, stack, caplog):
+    absent = SimpleNamespace(port=free_port())
+    database = opened(stack, through(postgres.new_database(), absent, postgres, postgres))
+    migrate(database)
+    database.warn_of_absent_standbys()
+    [warning] = [each.message for each in caplog.records if each.levelname == "WARNING"]
+    assert warning.startswith(f"PostgreSQL at 127.0.0.1:{absent.port} could not take over: connection failed")
+
+
 def test_it_follows_the_primary_through_every_kind_of_failover(pair, stack, tmp_path):
     first, second, url = pair
     rig = rig_on(stack, tmp_path, through(url, second, first))
@@ -162,6 +172,8 @@ def test_a_missing_synchronous_standby_is_named_and_people_can_still_sign_in(pai
         eventually(lambda: database.free_stuck_transactions() or "synchronous standby" in caplog.text)
         assert client.get("/healthz").json["status"] == "degraded"
         assert client.post("/sign-in", data={"token": "admin"}).status_code == 303
+        assert "The database takes no writes" in client.get("/").text
+        assert "Nothing is broken" not in client.get("/").text
         assert "again" not in caplog.text
     finally:
         second.start()

@@ -9,6 +9,8 @@ from tocsin.store.urls import parse_url
     [
         ("db/x", "db", None, "db"),
         ("a:1,b:2/x", "a,b", "1,2", "a:1,b:2"),
+        ("a:1, b:2/x", "a,b", "1,2", "a:1,b:2"),
+        ("/x?host=a , b&port=1, 2", "a,b", "1,2", "a:1,b:2"),
         ("a,b:2/x", "a,b", ",2", "a,b:2"),
         ("a,b/x?port=7", "a,b", "7,7", "a:7,b:7"),
         ("[::1]:1,[2001:db8::2],c:3/x", "::1,2001:db8::2,c", "1,,3", "[::1]:1,[2001:db8::2],c:3"),
@@ -36,6 +38,8 @@ def test_every_spelling_of_the_hosts_is_read_and_shown_without_the_password(rest
         "postgresql://ada:hush@a:99999/x",
         "postgresql://ada:hush@[::1,b/x",
         "postgresql://ada:hush@/x?host=a,b,c&port=1,2",
+        "postgresql://ada:hush@a/x,postgresql://ada:hush@b/x",
+        "postgresql://a/x; postgres://b/x",
         "mysql://ada:hush@a,b/x",
         "host=a,b password=hush",
     ],

@@ -56,5 +56,5 @@ def test_its_command_delivers_with_its_credentials_and_survives_a_reload(tmp_pat
         assert tocsin.post(failure()).status == 202
         eventually(lambda: "orders.load failed" in tocsin.log)
         assert len(tocsin.incidents()) == 1
-    assert "with Redis" in tocsin.log
+    assert "Deliveries go through Redis" in tocsin.log
     assert not (tmp_path / "tocsin/tocsin.db").exists()

@@ -82,7 +82,7 @@ def worker() -> None:
     running.start()
     look_after_this_process(node)
     Loop("listener for events", node.database.listen_for_events, _LISTEN_AGAIN_SECONDS).start()
-    log.info("The worker is running, %s.", "with Redis" if broker_url else "with no broker")
+    log.info("The worker is running%s.", "" if broker_url else ", with no broker")
     with Readers(node), Streams(node), retention:
         # Only the main thread runs handlers, and a signal may not wake it from a lock.
         while not stopping.is_set():
@@ -109,6 +109,7 @@ def _open(settings: Settings) -> Node:
         for line in report(str(settings.rules_file), find(node.config.current)).splitlines():
             log.log(level, "%s", line)
     log.info("Database: %s", node.database.description)
+    node.database.warn_of_absent_standbys()
     return node
 
 

@@ -51,7 +51,7 @@ def _issuer(typed: str) -> str:
 
 def _brokers(typed: str, info: ValidationInfo) -> str:
     """One whole URL for each host, with a semicolon between."""
-    urls = [_escaped_broker(each) for each in re.split(f";(?={_BROKER_SCHEME})", typed)]
+    urls = [_escaped_broker(each) for each in re.split(rf"\s*[;,]\s*(?={_BROKER_SCHEME})", typed)]
     # Sentinels stand for one master, so what is said with any of them holds for all.
     shared = {key: value for url in urls if url["sentinel"] for key, value in _options(url).items()}
     return ";".join(
@@ -90,6 +90,12 @@ def _broker_query(url: re.Match[str], shared: dict[str, str], ca_file: str) -> s
                 f"has an option other than {', '.join(SENTINEL_OPTIONS)} and, after sentinels:// for TLS, "
                 f"{', '.join(_TLS_OPTIONS)}. In a value, write & as %26."
             )
+    elif "master_name" in options:
+        raise ValueError(f"names a master, which only Sentinels know. Write {_SENTINEL_EXAMPLE}.")
+    elif "ssl" in options:
+        raise ValueError("has the option ssl. For TLS, leave that out and start with rediss://.")
+    elif options.keys() - {*_TLS_OPTIONS, "credential_provider"}:
+        raise ValueError(f"has an option other than {', '.join(_TLS_OPTIONS)} and credential_provider.")
     if url["tls"]:
         # Unless asked to, Celery checks neither the certificate nor the host's name.
         options = {"ssl_cert_reqs": "required"} | ({"ssl_ca_certs": ca_file} if ca_file else {}) | options

@@ -59,6 +59,10 @@ def _try_writing(url: str) -> None:
     except ResponseError as error:
         if isinstance(error, ClusterError) or "cluster" in str(error) or "same slot" in str(error):
             raise InClusterMode from None
+        if _is_unknown_command(error):
+            raise RedisError(
+                f"{place_of(url)} seems to be a Sentinel, whose URL starts with sentinel://"
+            ) from None
         raise
 
 
@@ -72,6 +76,12 @@ def _ask_sentinel(url: SplitResult) -> str:
             break
         except AuthenticationError as error:
             refusal = error
+        except ResponseError as error:
+            if _is_unknown_command(error):
+                raise RedisError(
+                    f"{place_of(url.geturl())} is no Sentinel, so start its URL with redis://"
+                ) from None
+            raise
     else:
         raise RedisError(f"The Sentinel at {place_of(url.geturl())} wants a sentinel_password: {refusal}")
     if not address:
@@ -83,6 +93,10 @@ def _ask_sentinel(url: SplitResult) -> str:
         netloc=f"{login}{at}{f'[{host}]' if ':' in host else host}:{port}",
         query=urlencode({key: value for key, value in options.items() if key not in SENTINEL_OPTIONS}),
     ).geturl()
+
+
+def _is_unknown_command(error: ResponseError) -> bool:
+    return str(error).startswith("unknown command")
 
 
 def _logins(url: SplitResult, options: dict[str, str]) -> Iterator[Redis]:

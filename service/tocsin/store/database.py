@@ -170,6 +170,10 @@ class Database:
             outage_log.note_error(DatabaseUnavailable(reason))
         self._is_held_up = reason is not None
 
+    def warn_of_absent_standbys(self) -> None:
+        if self._server:
+            self._server.hosts.warn_of_absent_ones()
+
     def close(self) -> None:
         self._engine.dispose()
 

@@ -55,7 +55,7 @@ class Hosts:
                 try:
                     driver, is_primary = _connect(self._options | place | more)
                 except psycopg.OperationalError as error:
-                    said = str(error).partition("\n")[0]
+                    said = _first_line(error)
                     errors.append(f"{_name(place)}: {said}" if len(self._places) > 1 else said)
                     continue
                 if is_primary:
@@ -75,9 +75,22 @@ class Hosts:
             for driver in standbys:
                 driver.close()
 
+    def warn_of_absent_ones(self) -> None:
+        """A standby's name may be mistyped, and would not be missed until a failover."""
+        for place in self._places[1:]:
+            options: dict[str, Any] = self._options | place | {"target_session_attrs": "any"}
+            try:
+                psycopg.connect(**options).close()
+            except psycopg.OperationalError as error:
+                log.warning("PostgreSQL at %s could not take over: %s", _name(place), _first_line(error))
+
     def connect_to(self, host: str, address: str, port: int) -> Driver:
         place: dict[str, Any] = {"host": host, "hostaddr": address, "port": port}
         return psycopg.connect(**self._options | place)
+
+
+def _first_line(error: psycopg.Error) -> str:
+    return str(error).partition("\n")[0]
 
 
 def _name(place: dict[str, str]) -> str:

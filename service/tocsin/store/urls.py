@@ -11,6 +11,7 @@ _OPTION = re.compile(
     r"[?&](user|(sentinel_)?password|sentinel_username|passfile|host|dbname|options|service|\w*application_name|ssl\w+)="
 )
 _HOSTS = re.compile(r"(?P<before>postgres[\w+]*://(?:[^/?@]*@)?)(?P<hosts>[^/?]*)(?P<after>.*)", re.DOTALL)
+_SECOND_URL = re.compile(r"[,;\s]postgres[\w+]*://")
 _HOST = re.compile(r"(?:\[(?P<ipv6>[^]]+)]|(?P<name>[^:[\]]*))(?::(?P<port>[0-9]*))?")
 
 
@@ -26,6 +27,8 @@ def with_login_escaped(url: str) -> str:
 
 def parse_url(typed: str) -> URL | None:
     """PostgreSQL's hosts come out as the options `host` and `port`: two lists, of one length."""
+    if _SECOND_URL.search(typed):
+        return None
     typed = with_login_escaped(typed)
     try:
         if parts := _HOSTS.fullmatch(typed):
@@ -50,17 +53,15 @@ def describe(url: URL) -> str:
 
 def _with_hosts(url: URL, before_path: str) -> URL:
     options = {name: ",".join(values) for name, values in url.normalized_query.items()}
-    places = [_place(each) for each in before_path.split(",")]
+    places = [_place(each) for each in _listed(before_path)]
     hosts, ports = [unquote(host) for host, _ in places], [port for _, port in places]
     if "host" in options:
         # A bare IPv6 address or a socket's folder has no port. SQLAlchemy's `host=a:1&host=b:2` has.
-        places = [
-            _place(each) if _HOST.fullmatch(each) else (each, "") for each in options["host"].split(",")
-        ]
+        places = [_place(each) if _HOST.fullmatch(each) else (each, "") for each in _listed(options["host"])]
         hosts = [host for host, _ in places]
         ports = [port for _, port in places] if any(port for _, port in places) else ports
     if "port" in options:
-        ports = options["port"].split(",")
+        ports = _listed(options["port"])
     if not any(hosts):
         return url.update_query_dict({"port": ",".join(ports)}) if any(ports) else url
     if len(ports) == 1:
@@ -70,6 +71,10 @@ def _with_hosts(url: URL, before_path: str) -> URL:
     return url.update_query_dict(
         {"host": ",".join(hosts)} | ({"port": ",".join(ports)} if any(ports) else {})
     )
+
+
+def _listed(typed: str) -> list[str]:
+    return [each.strip() for each in typed.split(",")]
 
 
 def _place(typed: str) -> tuple[str, str]:

@@ -42,6 +42,7 @@ def page(query: NowStarts, node: Node, connection: Connection) -> str:
         ended=ended,
         ended_from=query.resolved_from,
         more_ended=more_ended,
+        takes_writes=node.database.takes_writes,
         backlog=_backlog(connection, node.clock()),
         last_event=next(iter(list_events(connection, EventFilter(limit=1)).items), None),
     )
