@@ -16,7 +16,7 @@ from tocsin_airflow import slots
 from tocsin_airflow.compat.fields import field, text
 from tocsin_airflow.expectations import Expectation, zone_name
 from tocsin_airflow.guard import NeverRaises
-from tocsin_airflow.options import Options
+from tocsin_airflow.options import NO_OPTIONS, Options
 
 if TYPE_CHECKING:
     from tocsin_airflow.compat.targets import Targets
@@ -53,17 +53,17 @@ def is_in_default_args(dag: object) -> bool:
 
 def options_of_dag(dag: object) -> Options:
     """What its tasks start from."""
-    return reduce(Options.over, _all_options_of_dag(dag), Options())
+    return reduce(Options.over, _all_options_of_dag(dag), NO_OPTIONS)
 
 
 def options_of_run(dag: object) -> Options:
     """For its runs and deadlines, what the DAG says of itself wins over its tasks' defaults."""
-    return reduce(Options.over, _options_in(dag, slots.OF_RUN) + _all_options_of_dag(dag), Options())
+    return reduce(Options.over, _options_in(dag, slots.OF_RUN) + _all_options_of_dag(dag), NO_OPTIONS)
 
 
 def options_of_task(task: object) -> Options:
     """The task's own, without those of its DAG."""
-    return next(iter(_options_in(task, slots.OF_TASK)), Options())
+    return next(iter(_options_in(task, slots.OF_TASK)), NO_OPTIONS)
 
 
 def owner_of(dag: object) -> str:
@@ -156,8 +156,7 @@ def _all_options_of_dag(dag: object) -> list[Options]:
 
 
 def _options_in(owner: object, names: Iterable[str]) -> list[Options]:
-    callbacks = (each for slot in names for each in slots.listed(field(owner, slot)))
-    return [each.options for each in callbacks if isinstance(each, slots.Callback)]
+    return [each.options for slot in names for each in slots.ours_in(field(owner, slot))]
 
 
 def _in_zone_of(dag: object, entry: Expectation) -> Expectation:

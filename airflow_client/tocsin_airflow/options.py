@@ -70,6 +70,8 @@ class Options:
 
     def over(self, defaults: Options) -> Options:
         """These options, with whatever they do not name taken from `defaults`."""
+        if self is NO_OPTIONS or defaults is NO_OPTIONS:
+            return defaults if self is NO_OPTIONS else self
         merged = Options(
             self.team or defaults.team,
             self.severity or defaults.severity,
@@ -127,3 +129,7 @@ class Options:
         except Exception:
             self.mistakes.append("expect cannot be written as text")
             return []
+
+
+NO_OPTIONS = Options()
+"""Those of most tasks. The policy asks for them many times in each parse."""

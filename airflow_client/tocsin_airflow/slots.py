@@ -32,7 +32,13 @@ class Callback:
 
 
 def holds_ours(owner: object, slot: str) -> bool:
-    return any(isinstance(each, Callback) for each in listed(getattr(owner, slot, None)))
+    return bool(ours_in(getattr(owner, slot, None)))
+
+
+def ours_in(slot_value: object) -> list[Callback]:
+    if not slot_value:  # As nearly always, for each slot of each parsed task.
+        return []
+    return [each for each in listed(slot_value) if isinstance(each, Callback)]
 
 
 def listed(slot_value: object) -> list[object]:

@@ -10,9 +10,11 @@ from typing import Any
 
 def field(source: object, *names: str) -> Any:
     """The first of these attributes, or keys, that has a value."""
+    # To rule a class out, `isinstance` goes through every kind of `Mapping`, anew in each of Airflow's forks.
+    has_keys = hasattr(type(source), "keys")
     for name in names:
         try:
-            value = source.get(name) if isinstance(source, Mapping) else getattr(source, name)
+            value = source.get(name) if has_keys and isinstance(source, Mapping) else getattr(source, name)
         except Exception:  # Not only AttributeError: a property may go to the database.
             continue
         if value is not None:
