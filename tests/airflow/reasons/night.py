@@ -133,6 +133,8 @@ def night_of_reasons(version, tmp_path_factory):
             "WAREHOUSE_PORT": str(warehouse.port),
             "STOPPED_PORT": str(running.enter_context(_stopped_postgres())),
             "AIRFLOW_CONN_PARTNER": f"sftp://etl:{CONNECTION_PASSWORD}@partner.example.com",
+            # If Airflow 3.1 looks for it in its database, it forgets the bundle that it was adding.
+            "AIRFLOW_CONN_GIT_DEFAULT": json.dumps({"conn_type": "git", "host": str(home / "repository")}),
             **SECRETS,
         }
         options = {"cosmos.enable_telemetry": False} | ({} if version.startswith("2.") else _bundles(home))
