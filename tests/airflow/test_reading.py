@@ -2,7 +2,7 @@
 
 import re
 import shutil
-from datetime import timedelta
+from datetime import UTC, datetime, timedelta
 
 import pytest
 import requests
@@ -11,6 +11,9 @@ import yaml
 from tests.airflow.conftest import played
 from tests.airflow.installation import HERE, PATIENCE, READER, REPOSITORY, RERUNNER
 from tests.airflow.night import Night
+from tocsin.config.rules_file.sources import Login
+from tocsin.sources.api.client import AirflowApi
+from tocsin.sources.steps.older_runs import ANY_RUN, successes_in
 
 pytestmark = pytest.mark.not_in_ci
 
@@ -256,6 +259,13 @@ def test_a_stopped_scheduler_is_one_incident_which_blocks_a_deadline(night):
     assert {"type": "caused_by", "incident_id": in_chat["id"]} in blocked["links"]
     assert "The scheduler is down" in night.while_failing["scheduler"]
     assert [event["event_action"] for event in night.pagerduty.events] == ["trigger", "resolve"]
+
+
+def test_one_dags_successes_can_be_listed_across_its_runs(night):
+    """The reader would get by without, at the price of a whole scan or an hour's wait."""
+    api, now = AirflowApi(f"{night.airflow.url}/", Login(**READER)), datetime.now(UTC)
+    stretches = successes_in("long_ago", ANY_RUN).stretches(api, "updated_at", now - timedelta(days=1), now)
+    assert [(row.dag_id, row.task_id) for _, rows in stretches for row in rows] == [("long_ago", "flaky")]
 
 
 def test_the_past_is_only_imported_and_only_once(night):

@@ -231,7 +231,9 @@ class FakeAirflow(HttpFake):
             case ["dags", dag, "tasks", task]:
                 return next((each for each in self.tasks.get(dag, ()) if each["task_id"] == task), None)
             case ["dags", dag, "dagRuns", run, "taskInstances"]:
-                of_run = {key: row for key, row in self.instances.items() if key[:2] == (dag, run)}
+                of_run = {
+                    key: row for key, row in self.instances.items() if key[0] == dag and run in ("~", key[1])
+                }
                 return self._page("task_instances", of_run, query)
             case ["dags", dag, "dagRuns", run, "taskInstances", task, "listMapped"]:
                 of_task = {key: row for key, row in self.instances.items() if key[:3] == (dag, run, task)}

@@ -10,11 +10,10 @@ from tocsin.sources.source import Source
 class ReadRig(Rig):
     """The engine with one source, which is polled every 30 s of the fake clock."""
 
-    def read(self, airflow, **settings):
+    def read(self, airflow, expect=(), **settings):
         self.airflow = airflow
-        self.follow(
-            sections={"sources": {"prod": {"url": airflow.url, **LOGIN, **settings}}}, log={"type": "log"}
-        )
+        sources = {"prod": {"url": airflow.url, **LOGIN, **settings}}
+        self.follow(sections={"sources": sources, "expect": list(expect)}, log={"type": "log"})
         return self.restart()
 
     def restart(self):

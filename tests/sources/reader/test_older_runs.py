@@ -16,7 +16,7 @@ def scans(airflow):
     return [
         url.path.rpartition("/")[2]
         for url in asked
-        if "/~/" in url.path
+        if "/dags/~/" in url.path
         and "success" in (query := parse_qs(url.query)).get("state", ())
         and not query.keys() & {"run_after_gte", "execution_date_gte"}
     ]
@@ -91,6 +91,68 @@ def test_a_mark_in_a_run_that_nothing_points_to_is_found_within_the_hour(night, 
     night.polls(11)
     airflow.mark("success", run=OLD)
     assert ("task.succeeded", OLD) in successes(night.after("1h").polls())
+
+
+def fail_old_runs(airflow, *dags):
+    for dag in dags:
+        airflow.run("failed", dag, OLD)
+        airflow.task("failed", dag=dag, run=OLD)
+
+
+@pytest.mark.parametrize("looks_before", [0, 4])
+def test_a_mark_ends_any_of_many_open_failures_at_the_next_look(night, airflow, monkeypatch, looks_before):
+    monkeypatch.setattr(older_runs, "MOST_IN_EACH_POLL", 1)
+    monkeypatch.setattr(older_runs, "MOST_ONE_BY_ONE", 2)
+    fail_old_runs(airflow, "first")
+    night.polls()
+    fail_old_runs(airflow, "second", "third", "fourth")
+    night.polls()
+    for _ in range(looks_before):
+        night.after("5m").polls()
+    airflow.mark("success", dag="first", run=OLD)
+    assert successes(night.after("5m").polls()) == [("task.succeeded", OLD)]
+
+
+def test_abandoned_failures_are_not_read_while_nobody_touches_them(night, airflow, monkeypatch):
+    monkeypatch.setattr(older_runs, "MOST_IN_EACH_POLL", 0)
+    monkeypatch.setattr(older_runs, "MOST_ONE_BY_ONE", 2)
+    fail_old_runs(airflow, "first", "second", "third")
+    for _ in range(4):
+        night.after("5m").polls()
+    airflow.paths()
+    night.after("5m").polls()
+    assert not any(OLD in each.path for each in airflow.requests)
+    assert scans(airflow) == ["dagRuns"]
+
+
+def expecting(unread, airflow, **what):
+    """A success is due in half a minute. The next look at every run is three minutes off."""
+    night = unread.read(airflow, expect=[{"dag": "orders", "every": "7m", **what}])
+    airflow.task("success")
+    airflow.run("success")
+    airflow.run("queued", run=OLD)
+    airflow.task("skipped", run=OLD, end_date=None)
+    return night.polls(13)
+
+
+def test_a_short_old_run_that_ends_just_before_its_deadline_meets_it(unread, airflow):
+    night = expecting(unread, airflow)
+    airflow.run("success", run=OLD)
+    assert night.polls(4).states == []
+
+
+def test_a_mark_in_an_old_run_just_before_its_deadline_meets_it(unread, airflow):
+    night = expecting(unread, airflow, task="load")
+    airflow.mark("success", run=OLD)
+    assert night.polls(4).states == []
+
+
+def test_a_mark_in_an_old_run_ends_a_miss_by_the_tenth_poll(unread, airflow):
+    night = expecting(unread, airflow, task="load")
+    assert night.polls(4).states == [("open", 1)]
+    airflow.task("success", run=OLD)
+    assert night.after("5m").polls().states == [("resolved", 1)]
+    assert "taskInstances" not in scans(airflow)
 
 
 def test_after_a_gap_nobody_is_paged_for_an_old_run_that_has_recovered(night, airflow):

@@ -4,14 +4,16 @@ from collections.abc import Sequence
 from datetime import datetime
 from itertools import islice
 
-from sqlalchemy import ColumnElement, Connection, func, select
+from sqlalchemy import ColumnElement, Connection, exists, func, select, true
 
 from tocsin.core.model.alerts import Alert, Failure
+from tocsin.core.model.deadlines import Deadline
 from tocsin.core.model.decisions import Reason
 from tocsin.core.model.events import REPORT_CLASSES, EventType, Report, SlaMissed
 from tocsin.core.model.incidents import LinkType
 from tocsin.core.model.keys import key_of
 from tocsin.core.model.subject import Kind
+from tocsin.core.model.timers import TimerKind
 from tocsin.store.events.backlog import first_pending_seq
 from tocsin.store.events.event_log import STORED, read
 from tocsin.store.records import RecordStore
@@ -19,6 +21,7 @@ from tocsin.store.sources.cursors import Uninspected
 from tocsin.store.tables import alerts, events, failures, impacts, links
 
 _EVENTS_SEARCHED = 50
+_MOST_TIMERS = 20_000
 
 
 def decided_until(connection: Connection, arrived_by: datetime) -> int:
@@ -70,17 +73,38 @@ def dags_with_open_alerts(connection: Connection, deployment: str) -> set[str]:
     return {dag for dag, key in connection.execute(found) if dag and key == key_of(deployment, dag)}
 
 
-def runs_with_open_failures(connection: Connection, deployment: str, most: int) -> list[tuple[str, str]]:
+def runs_with_open_failures(
+    connection: Connection, deployment: str, most: int, due_by: datetime | None, since: datetime
+) -> list[tuple[str, str]]:
     """Each as its DAG's id and its own. The run that failed last comes first."""
     latest = (
         select(alerts.c.dag_id, alerts.c.open_dag, failures.c.run_id)
         .join(failures, failures.c.open_alert == alerts.c.key)
         .where(alerts.c.open_dag.is_not(None), failures.c.run_id.is_not(None))
+        .where(failures.c.arrived_at >= since, failures.c.run_due <= due_by if due_by else true())
         .group_by(alerts.c.dag_id, alerts.c.open_dag, failures.c.run_id)
         .order_by(func.max(failures.c.arrived_at).desc())
     )
     ours = ((dag, run) for dag, key, run in connection.execute(latest) if key == key_of(deployment, dag))
     return list(islice(ours, most))
+
+
+def late_dags(connection: Connection, deployment: str) -> set[str]:
+    """Those with an open miss that names no run."""
+    of_no_run = exists().where(failures.c.open_alert == alerts.c.key, failures.c.run_id.is_(None))
+    found = select(alerts.c.body).where(alerts.c.open_dag.is_not(None), of_no_run)
+    late = (each for each in RecordStore(connection).query(Alert, found) if each.kind is Kind.LATE)
+    return {alert.dag_id for alert in late if alert.deployment == deployment and alert.dag_id}
+
+
+def deadlines_checked_by(connection: Connection, deployment: str, until: datetime) -> list[Deadline]:
+    records = RecordStore(connection)
+    keys = [
+        each.subject for each in records.due_timers(until, _MOST_TIMERS) if each.kind is TimerKind.DEADLINE
+    ]
+    return [
+        each for each in records.fetch(Deadline, "key", keys) if each.expectation.deployment == deployment
+    ]
 
 
 def open_failures(connection: Connection, incident_ids: Sequence[int]) -> list[tuple[Alert, str, int]]:
