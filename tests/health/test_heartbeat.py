@@ -53,7 +53,7 @@ def test_it_stops_while_an_event_waits_and_says_why_once(monitored, rig, caplog)
     rig.running = True
     assert monitored.pings_after("15s")
     assert [record.message for record in caplog.records if "heartbeat" in record.name] == [
-        "The heartbeat stops. An event has waited 2m for the engine.",
+        "The heartbeat stops. An event has waited over 2m for the engine.",
         "The heartbeat resumes: engine and delivery are healthy again.",
     ]
 

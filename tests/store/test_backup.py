@@ -205,18 +205,31 @@ def test_a_backup_goes_through_a_pipe_into_a_new_data_folder(night, database_url
     assert "orders" in run("", "history").output
 
 
+_ON_THE_DATABASE = (
+    *("history", "export", "insights", "replay", "rules", "explain 1", "sign-in-link", "run-again --all"),
+    *("incident list", "incident show 1", "incident ack 1", "silence list", "token list"),
+)
+
+
+@on_sqlite
+def test_before_the_migration_a_backup_works_and_other_commands_say_what_to_do(database_url, run):
+    with closing(Database(database_url)) as database, database.write() as connection:
+        schema.upgrade(connection, "0001")
+    for command in _ON_THE_DATABASE:
+        refused = run(database_url, *command.split())
+        assert (refused.exit_code, "(0001) is older than this program" in refused.output) == (1, True), (
+            command
+        )
+    assert run(database_url, "backup", "old.gz").exit_code == 0
+
+
 @on_sqlite
 def test_every_command_refuses_a_newer_schema(night, database_url, run, tmp_path):
     (tmp_path / "old.gz").write_bytes(backed_up(night.database))
     with night.database.write() as connection:
         connection.execute(text("UPDATE alembic_version SET version_num = '9999'"))
     before = rows_of(night.database)
-    commands = [
-        *("history", "export", "insights", "replay", "rules", "explain 1", "sign-in-link"),
-        *("incident list", "incident show 1", "incident ack 1", "silence list", "token list"),
-        *("backup new.gz", "restore old.gz"),
-    ]
-    for command in commands:
+    for command in (*_ON_THE_DATABASE, "backup new.gz", "restore old.gz"):
         refused = run(database_url, *command.split())
         assert (refused.exit_code, "newer than this program" in refused.output) == (1, True), command
     assert rows_of(night.database) == before

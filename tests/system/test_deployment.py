@@ -4,6 +4,7 @@ import re
 import shutil
 import subprocess
 import sys
+import tomllib
 from pathlib import Path
 
 import pytest
@@ -85,3 +86,16 @@ def test_each_distribution_works_by_itself_outside_the_checkout(tmp_path, source
     assert "nightly_orders.load failed" in run(tmp_path / "service/bin/tocsin", "demo", cwd=tmp_path)
     assert len(run(UV, "pip", "freeze", "--python", tmp_path / "client").splitlines()) == 1
     assert "flush" in run(tmp_path / "client/bin/python", "-m", "tocsin_airflow", "--help", cwd=tmp_path)
+
+
+def test_the_packages_the_chart_and_the_changelog_have_one_version_which_is_not_the_last_releases():
+    """With the old number, pip and Helm would upgrade nothing."""
+    projects = [
+        tomllib.loads((ROOT / each / "pyproject.toml").read_text()) for each in (".", "airflow_client")
+    ]
+    chart = yaml.safe_load((ROOT / "deploy/helm/tocsin/Chart.yaml").read_text())
+    newest, *earlier = re.findall(r"^## (.+)", (ROOT / "CHANGELOG.md").read_text(), re.MULTILINE)
+    assert {*(each["project"]["version"] for each in projects), chart["version"], chart["appVersion"]} == {
+        newest
+    }
+    assert newest not in earlier

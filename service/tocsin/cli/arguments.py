@@ -14,7 +14,7 @@ from tocsin.config.unknown_variables import unknown_variables
 from tocsin.config.values.times import MinutesOrMonths, parse_duration
 from tocsin.history.filters import Time
 from tocsin.store.database import Database
-from tocsin.store.schema import refuse_newer_schema
+from tocsin.store.schema import refuse_other_schema
 
 if TYPE_CHECKING:
     from tocsin.node import Node
@@ -57,7 +57,7 @@ def has_database(settings: Settings) -> bool:
     return settings.sqlite_file is None or settings.sqlite_file.exists()
 
 
-def _settings_of_a_database() -> Settings:
+def settings_of_a_database() -> Settings:
     settings = Settings()
     for variable in unknown_variables(settings.environ, ()):
         # Or the command would act on another database, unnoticed.
@@ -72,14 +72,14 @@ def _settings_of_a_database() -> Settings:
 
 
 def existing_database() -> Database:
-    database = Database(_settings_of_a_database().database_url)
-    refuse_newer_schema(database)
+    database = Database(settings_of_a_database().database_url)
+    refuse_other_schema(database)
     return database
 
 
 def existing_node() -> "Node":
     from tocsin.node import Node  # Slow to import, and few commands need the rules.
 
-    node = Node.open(_settings_of_a_database())
-    refuse_newer_schema(node.database)
+    node = Node.open(settings_of_a_database())
+    refuse_other_schema(node.database)
     return node

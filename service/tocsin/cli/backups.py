@@ -12,7 +12,7 @@ from typing import IO
 
 import click
 
-from tocsin.cli.arguments import existing_database
+from tocsin.cli.arguments import settings_of_a_database
 from tocsin.config.settings import Settings
 from tocsin.config.unknown_variables import check_that_sqlite_is_meant, unknown_variables
 from tocsin.core.wording import counted
@@ -31,7 +31,8 @@ def backup(file: Path, force: bool) -> None:
     is_piped = file == Path("-")
     if is_piped and sys.stdout.isatty():
         raise ExplainedError("A backup is not text. Name a file, or redirect the output.")
-    database = existing_database()
+    # Of any known schema, since the backup comes before an upgrade.
+    database = Database(settings_of_a_database().database_url)
     # So that the unfinished file is removed.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with nullcontext(sys.stdout.buffer) if is_piped else _written_whole(file, force) as stream:

@@ -5,6 +5,7 @@ import logging
 import signal
 import threading
 import time
+from importlib.metadata import version
 
 import click
 
@@ -92,6 +93,7 @@ def worker() -> None:
 
 def _open(settings: Settings) -> Node:
     node = Node.open(settings)
+    log.info("This is Tocsin %s.", version("tocsin"))
     migrate_in_a_child(node.database)
     node.recall_team_files()
     if node.config.has_file:

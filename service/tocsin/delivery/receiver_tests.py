@@ -36,7 +36,7 @@ def try_receiver(config: Config, name: str) -> TestResult:
         outlook = (
             "This may pass, so Tocsin would retry."
             if isinstance(error, PassingFault)
-            else "Tocsin would notify the fallback, and retry only now and then."
+            else "Tocsin would notify the fallback, if there is one, and retry only now and then."
         )
         return TestResult(sent=False, text=f"{name} did not take the test: {error} {outlook}")
     return TestResult(

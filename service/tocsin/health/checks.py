@@ -36,9 +36,9 @@ def problem(node: Node) -> str | None:
 def stall(connection: Connection, now: datetime) -> str | None:
     """How the engine has fallen behind, if it has."""
     if any(event.arrived_at <= now - LONGEST_WAIT for event in event_log.pending(connection, 1)):
-        return f"An event has waited {span(LONGEST_WAIT)} for the engine."
+        return f"An event has waited over {span(LONGEST_WAIT)} for the engine."
     if RecordStore(connection).first_due_timer(now - LONGEST_WAIT):
-        return f"A timer has waited {span(LONGEST_WAIT)} for the engine."
+        return f"A timer has waited over {span(LONGEST_WAIT)} for the engine."
     if set_aside.has_unread_report(connection):
         return "The engine cannot read what a newer release has stored, and so cannot alert. Upgrade it."
     return None

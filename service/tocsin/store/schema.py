@@ -26,9 +26,12 @@ def upgrade(connection: Connection, revision: str) -> None:
     command.upgrade(config, revision)
 
 
-def refuse_newer_schema(database: Database) -> None:
+def refuse_other_schema(database: Database) -> None:
     with database.read() as connection:
-        revision_of(connection)
+        revision = revision_of(connection)
+    if not is_newest(revision):
+        state = f"Its schema ({revision}) is older than this program" if revision else "It has no tables yet"
+        raise DatabaseUnavailable(f"{state}. Start `tocsin serve` or `tocsin worker`, which migrates it.")
 
 
 def revision_of(connection: Connection) -> str | None:
@@ -39,6 +42,11 @@ def revision_of(connection: Connection) -> str | None:
     if revision and not is_known(revision):
         raise DatabaseUnavailable(f"Its schema ({revision}) is newer than this program. Upgrade Tocsin.")
     return revision
+
+
+def is_newest(revision: str | None) -> bool:
+    """For one that is known."""
+    return revision is not None and not is_known(f"{int(revision) + 1:04}")
 
 
 def is_known(revision: str) -> bool:
