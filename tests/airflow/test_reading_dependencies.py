@@ -7,7 +7,7 @@ import pytest
 import yaml
 
 from tests.airflow.conftest import played
-from tests.airflow.installation import HERE, READER, REPOSITORY, RERUNNER
+from tests.airflow.installation import HERE, READER, REPOSITORY, RERUNNER, executable
 from tests.airflow.test_reading import QUICK_PARSING, ReadNight
 
 pytestmark = pytest.mark.not_in_ci
@@ -39,9 +39,15 @@ class LinkedNight(ReadNight):
         self._rerun()
         self.wait_for_event("asset_or_time", "airflow.removed")
 
+    @property
+    def sensors_record_runs(self):
+        """Only then does Airflow tell what the sensor with no callback waited for. Older providers do not."""
+        environment = executable(self.airflow.version).parents[1]
+        sensors = environment.glob("lib/*/site-packages/airflow/providers/standard/sensors/external_task.py")
+        return not self.airflow.is_2 and "external_run_ids" in next(sensors).read_text()
+
     def _rerun(self):
-        """Airflow 2 does not tell what the sensor with no callback waited for."""
-        self.blocked = ["audit", "board", *([] if self.airflow.is_2 else ["report"])]
+        self.blocked = ["audit", "board", *(["report"] if self.sensors_record_runs else [])]
         (self.airflow.home / "fixed").touch()
         self.previews = {}
         for dag_id in ("ingest", "child"):
@@ -107,7 +113,7 @@ def test_a_trigger_names_its_child(night):
 
 def test_a_sensor_names_its_target_where_airflow_records_the_run(night):
     waits = night.failure("report")["waits_for"] or []
-    expected = [] if night.airflow.is_2 else [("ingest", "load", "tonight")]
+    expected = [("ingest", "load", "tonight")] if night.sensors_record_runs else []
     assert [(each["dag_id"], each["task_id"], each["run_id"]) for each in waits] == expected
 
 
