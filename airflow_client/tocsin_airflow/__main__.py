@@ -8,6 +8,7 @@ import time
 
 from tocsin_airflow import doctor as checks
 from tocsin_airflow import settings
+from tocsin_airflow.compat import runtime
 from tocsin_airflow.delivery import transport
 from tocsin_airflow.delivery.flush import Flush
 from tocsin_airflow.delivery.spool import Spool
@@ -68,4 +69,5 @@ def main(arguments: list[str] | None = None) -> int:
 
 
 if __name__ == "__main__":
+    runtime.is_command = True
     sys.exit(main())

@@ -84,7 +84,7 @@ def destination() -> Destination:
         token_setting = f"the password of the connection {CONNECTION}"
 
     if not url:
-        unseen = " Airflow 3 shows a connection in its database only to tasks and callbacks."
+        unseen = " If that connection exists, Airflow 3 shows it to tasks and callbacks, but not here."
         hint = unseen if runtime.version() >= (3,) else ""
         raise PermanentError(f"No URL is set for Tocsin. Set TOCSIN_URL, or {url_setting}.{hint}")
     if not token:
@@ -161,6 +161,10 @@ def _url_of(connection: object) -> str:
     host, slash, path = rest.partition("/")
     # Airflow 3's pages send 0 for an empty port.
     if (port := text(connection, "port")) not in ("", "0") and not host.endswith(f":{port}"):
+        if (own := host.rpartition(":")[2]).isdecimal() and ":" in host and "@" not in host:
+            raise PermanentError(
+                f"The connection's URL has the port {own}, and its Port says {port}. Make them agree."
+            )
         host = f"{host}:{port}"
     return f"{scheme}://{host}{slash}{path}"
 

@@ -249,10 +249,4 @@ def test_parsing_a_dag_again_does_not_change_its_hash(night):
 
 
 def test_the_test_command_passes_in_airflows_own_python(night):
-    # Airflow 3 shows the connection only to tasks.
-    variables = (
-        {}
-        if night.airflow.is_2
-        else {"TOCSIN_URL": night.tocsin.url, "TOCSIN_TOKEN": night.tocsin.ingest_token}
-    )
-    assert "takes events from here" in night.airflow.python("-m", "tocsin_airflow", "test", **variables)
+    assert "takes events from here" in night.airflow.python("-m", "tocsin_airflow", "test")

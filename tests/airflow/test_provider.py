@@ -34,6 +34,13 @@ def test_it_is_listed_as_a_provider(command):
     assert "tocsin-airflow" in [provider["package_name"] for provider in listed]
 
 
+@pytest.mark.not_in_ci
+def test_the_clients_command_explains_itself_where_it_has_no_database(airflow_version, tmp_path):
+    airflow = Airflow(airflow_version, tmp_path, f"sqlite:///{tmp_path}/unused.db")
+    with pytest.raises(AssertionError, match="No URL is set for Tocsin"):
+        airflow.python("-m", "tocsin_airflow", "test")
+
+
 def test_the_command_tests_a_connection(command):
     with FakeIngest() as ingest:
         uri = f"tocsin://http://:{TOKEN}@127.0.0.1:{ingest.port}"
@@ -83,6 +90,12 @@ def public_url(tocsin):
     return tocsin.url.replace("127.0.0.1", "localhost")
 
 
+def press_test(page):
+    with page.expect_response("**/connections/test") as answer:
+        page.get_by_role("button", name="Test").click()
+    return answer.value.json()
+
+
 @pytest.fixture(scope="module")
 def answer_to_the_button(airflow, tocsin, page):
     """Fills in the form, saves it and tests it."""
@@ -95,19 +108,20 @@ def answer_to_the_button(airflow, tocsin, page):
         page.get_by_role("dialog").get_by_role("combobox").fill("Tocsin")
         page.keyboard.press("Enter")
     page.fill("[name=conn_id], [name=connection_id]", "tocsin_default")
-    page.get_by_label("Tocsin's URL").fill("http://127.0.0.1")
     page.fill("[name=port]", str(tocsin.port))
-    page.get_by_label("Ingest token").fill(tocsin.ingest_token)
-    expect(page.locator("[name=login]")).to_be_hidden()
-    if not airflow.is_2:
-        page.get_by_role("button", name="Extra Fields", exact=True).click()
-    page.fill("input[name$=public_url]", public_url(tocsin))
+    # Airflow 3.0 has no test button, and gives no provider its own form unless the FAB provider is installed.
+    is_plain = airflow.release[:2] == (3, 0)
+    page.get_by_label("Host" if is_plain else "Tocsin's URL").fill("http://127.0.0.1")
+    page.get_by_label("Password" if is_plain else "Ingest token").fill(tocsin.ingest_token)
+    if not is_plain:
+        expect(page.locator("[name=login]")).to_be_hidden()
+        if not airflow.is_2:
+            page.get_by_role("button", name="Extra Fields", exact=True).click()
+        page.fill("input[name$=public_url]", public_url(tocsin))
     save = page.get_by_role("button", name="Save")
     if not airflow.is_2:  # Its button is in the list, and Airflow 2's in the form.
         save.click()
-    with page.expect_response("**/connections/test") as answer:
-        page.get_by_role("button", name="Test").click()
-    answered = answer.value.json()
+    answered = None if is_plain else press_test(page)
     if airflow.is_2:
         save.click()
     airflow.wait_for("the saved connection", lambda: airflow.query("SELECT 1 FROM connection"))
@@ -116,10 +130,19 @@ def answer_to_the_button(airflow, tocsin, page):
 
 @pytest.mark.not_in_ci
 class TestInABrowser:
-    def test_the_form_makes_a_connection_that_passes_both_tests(self, airflow, tocsin, answer_to_the_button):
-        message = f"Tocsin at {tocsin.url} takes events with this connection."
-        assert answer_to_the_button == {"status": True, "message": message}
+    @pytest.mark.usefixtures("answer_to_the_button")
+    def test_the_form_makes_a_connection_that_both_commands_accept(self, airflow):
         assert "Connection success!" in airflow.cli("connections", "test", "tocsin_default")
+        assert "takes events from here" in airflow.python("-m", "tocsin_airflow", "test")
+
+    def test_the_button_tests_it(self, airflow, tocsin, answer_to_the_button):
+        if not airflow.is_2:
+            airflow.needs((3, 1), "has no button to test a connection")
+        message = (
+            f"Tocsin at {tocsin.url} takes events with this connection. "
+            "Its id must be tocsin_default, since the client reads no other."
+        )
+        assert answer_to_the_button == {"status": True, "message": message}
 
     @pytest.mark.usefixtures("answer_to_the_button")
     def test_a_dags_page_links_to_that_dag_in_its_deployment(self, airflow, tocsin, page, chromium):

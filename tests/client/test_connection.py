@@ -37,6 +37,7 @@ def test_a_good_connection_passes_without_an_event_and_names_what_wins_over_it(i
     assert tested(host=ingest.url, port=0, password=TOKEN) == (
         True,
         f"Tocsin at {ingest.url} takes events with this connection. "
+        "Its id must be tocsin_default, since the client reads no other. "
         "TOCSIN_URL is set here, and wins over it.",
     )
     assert [request.json for request in ingest.requests] == [[]]
@@ -46,6 +47,7 @@ def test_a_good_connection_passes_without_an_event_and_names_what_wins_over_it(i
     ("fields", "complaint"),
     [
         ({"password": "wrong-Secret"}, "Check that the connection's password is its ingest token"),
+        ({"host": "http://127.0.0.1:8470", "port": 443}, "has the port 8470, and its Port says 443"),
         ({"password": None}, "and a token as its password"),
         ({"host": "http://ada:wrong-Secret@127.0.0.1"}, "Check the connection's host"),
         ({"extra_dejson": {"public_url": "javascript:alert(1)"}}, "Check the connection's URL for browsers"),
@@ -54,6 +56,11 @@ def test_a_good_connection_passes_without_an_event_and_names_what_wins_over_it(i
 def test_a_bad_one_says_what_to_fix_whatever_the_variables_hold(ingest, tested, fields, complaint):
     has_passed, message = tested(**{"host": ingest.url, "password": TOKEN} | fields)
     assert (has_passed, complaint in message, "wrong-Secret" in message) == (False, True, False)
+
+
+def test_a_host_with_no_scheme_that_has_no_tls_is_told_to_add_one(ingest, tested):
+    has_passed, message = tested(host="127.0.0.1", port=ingest.port, password=TOKEN)
+    assert (has_passed, "begin the connection's host with http://" in message) == (False, True)
 
 
 def test_a_hidden_token_is_the_saved_one_but_only_at_its_own_address(ingest, connections, tested):

@@ -10,7 +10,7 @@ PUBLIC_URL_LABEL = "URL for browsers"
 PUBLIC_URL_HELP = "Where people open Tocsin, if that differs from the URL that Airflow uses."
 # Not the port: without one, the test button of Airflow 3.3.2 takes a saved connection for a changed one.
 HIDDEN_FIELDS = ["login", "schema", "extra"]
-LABELS = {"host": "Tocsin's URL", "password": "Ingest token"}
+LABELS = {"host": "Tocsin's URL", "port": "Port (needed for Test)", "password": "Ingest token"}
 PLACEHOLDERS = {"host": "https://tocsin.example.com", "port": "443"}
 
 

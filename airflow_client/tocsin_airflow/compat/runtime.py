@@ -11,6 +11,8 @@ if TYPE_CHECKING:
 
 # Set in the triggerer. That of Airflow 3.1 dies if a connection is asked for from anywhere but its loop.
 triggerer_loop: AbstractEventLoop | None = None
+# Set in the client's own commands. Airflow 3 looks in its database for none but its own processes.
+is_command = False
 
 
 def version() -> tuple[int, ...]:
@@ -86,5 +88,15 @@ def connection(conn_id: str) -> object | None:
         else:
             found = hook.get_connection(conn_id)
     except AirflowNotFoundException:
+        return _connection_in_database(conn_id) if is_command and version() >= (3,) else None
+    return found
+
+
+def _connection_in_database(conn_id: str) -> object | None:
+    try:
+        from airflow.secrets.metastore import MetastoreBackend
+
+        found: object = MetastoreBackend().get_connection(conn_id)
+    except Exception:  # A worker of Airflow 3 need have no way to the database.
         return None
     return found

@@ -19,6 +19,7 @@ MAX_ANSWER_BYTES = 1_000_000
 # A proxy may ask for hours, and a success that waits that long can make a DAG look late.
 LONGEST_ASKED_PAUSE = 60
 UNNAMED_PAUSE = 0.3
+_NO_TLS = ("WRONG_VERSION_NUMBER", "RECORD_LAYER_FAILURE")  # OpenSSL's name for it differs by version.
 
 
 class ForeignEvent(PermanentError):
@@ -92,6 +93,11 @@ def _exchange(
             raise PermanentError(
                 f"The certificate of {destination.url} is not trusted ({reason.verify_message}). "
                 f"Check {destination.url_setting}, or name your authority's certificate in SSL_CERT_FILE."
+            ) from error
+        if isinstance(reason, ssl.SSLError) and getattr(reason, "reason", None) in _NO_TLS:
+            raise TransientError(
+                f"{destination.url} does not speak TLS. "
+                f"If Tocsin has none there, begin {destination.url_setting} with http://."
             ) from error
         detail = reason if isinstance(reason, (OSError, str)) else type(reason).__name__
         raise TransientError(f"Tocsin at {destination.url} cannot be reached ({detail}).") from error
