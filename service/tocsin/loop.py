@@ -43,6 +43,12 @@ def stuck_work() -> list[Watch]:
     return sorted((each for each in _watches.copy() if each.due_at < now), key=lambda each: each.name)
 
 
+def excuse_all_work() -> None:
+    """While it waits for something that no restart of this process would mend."""
+    for each in _watches.copy():
+        each.due_at = max(each.due_at, time.monotonic() + each.patience)
+
+
 class Loop:
     """Calls `step` until it finds nothing to do, and again when woken or after `every` seconds.
 

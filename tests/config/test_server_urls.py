@@ -17,6 +17,7 @@ from tocsin.config.settings import Settings, SettingsError
 from tocsin.delivery.broker import QUEUE
 from tocsin.delivery.tasks import DeliveryTasks
 from tocsin.store.database import Database, DatabaseUnavailable
+from tocsin.store.schema import migrate
 
 PASSWORDS = [f"hush{odd}hush" for odd in ("@", "/", "#", "?", ":", ";", "%", "[", " ", "@a/b?c=d#e:f@")]
 
@@ -46,6 +47,17 @@ def test_the_databases_password_works_as_pasted_and_is_never_shown(guarded_postg
     with pytest.raises(DatabaseUnavailable, match="authentication failed") as refusal, wrong.read():
         pass
     assert "hush" not in str(refusal.value)
+
+
+def test_a_role_that_may_make_no_table_is_told_what_it_needs(guarded_postgres):
+    admin, address = guarded_postgres
+    admin.execute("""ALTER ROLE "ada@example" PASSWORD 'hush'; REVOKE CREATE ON SCHEMA public FROM public""")
+    url = f"postgresql://ada@example:hush@{address.partition('/')[0]}/{admin.info.dbname}"
+    with (
+        closing(Database(url)) as database,
+        pytest.raises(DatabaseUnavailable, match="must own the database"),
+    ):
+        migrate(database)
 
 
 def is_published(server, url, **environ):

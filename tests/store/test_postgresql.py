@@ -16,7 +16,8 @@ from tests.servers.freezing import frozen
 from tests.servers.pgbouncer import PgBouncer
 from tests.servers.postgres import Postgres, through
 from tests.servers.waiting import eventually, free_port
-from tocsin.loop import Loop
+from tocsin.health.watchdog import Watchdog
+from tocsin.loop import Loop, Watch
 from tocsin.store import health
 from tocsin.store.backup import Backup, back_up
 from tocsin.store.database import Database, DatabaseUnavailable
@@ -170,7 +171,10 @@ def test_a_missing_synchronous_standby_is_named_and_people_can_still_sign_in(pai
     waiting = stack.enter_context(ThreadPoolExecutor(1)).submit(port_written_to, database)
     try:
         eventually(lambda: database.free_stuck_transactions() or "synchronous standby" in caplog.text)
-        assert client.get("/healthz").json["status"] == "degraded"
+        with Watch("commit of events") as watch:
+            watch.renew(rest=-2 * watch.patience)
+            Watchdog(rig.node).look()
+            assert client.get("/healthz").json["status"] == "degraded"
         assert client.post("/sign-in", data={"token": "admin"}).status_code == 303
         assert "The database takes no writes" in client.get("/").text
         assert "Nothing is broken" not in client.get("/").text

@@ -127,6 +127,10 @@ def _announce(settings: Settings) -> None:
     for role, use in (("ingest", "Airflow's TOCSIN_TOKEN"), ("admin", "the sign-in")):
         if path := settings.token_file(role):
             log.info("The %s token, for %s, is in %s", role, use, path)
+            if not settings.sqlite_file:
+                log.warning(
+                    "Another machine would make another. Give each the same TOCSIN_%s_TOKEN.", role.upper()
+                )
     # Read here, so that a wrong one stops the command and not the server's child, again and again.
     if settings.oidc:
         log.info("People sign in through %s", settings.oidc.issuer)

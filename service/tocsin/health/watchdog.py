@@ -8,7 +8,7 @@ from datetime import timedelta
 
 from tocsin.core.wording import span
 from tocsin.health import faults
-from tocsin.loop import Loop, Watch, stuck_work
+from tocsin.loop import Loop, Watch, excuse_all_work, stuck_work
 from tocsin.node import Node
 from tocsin.store import health
 
@@ -56,6 +56,8 @@ class Watchdog:
             log.info("The %s goes on.", each.name)
         self._suspected, self._stuck = overdue, stuck
         self._node.database.free_stuck_transactions()
+        if self._node.database.waits_for_standby:
+            excuse_all_work()
 
     def report(self) -> None:
         database, text = self._node.database, stuck_threads(self._stuck)

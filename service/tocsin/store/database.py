@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 STALL_SECONDS = 10
 # PostgreSQL's codes for a statement, an idle transaction and a whole one that ran out of time.
 _TIMEOUTS = ("57014", "25P03", "25P04")
+_NO_PRIVILEGE = "42501"
 
 HAS_NEW_EVENTS = "has new events"
 """A key of `Connection.info`, for a transaction whose commit gives the engine work."""
@@ -76,13 +77,13 @@ class Database:
         self._engines = _FileLock(f"{parsed.database}-engine-lock") if self.is_sqlite else nullcontext()
         self.wake_engine: Callable[[], None] = lambda: None
         """Set where an engine is within reach. Any other listens for new events, or polls for them."""
-        self._took_last_write, self._is_held_up = True, False
+        self._took_last_write, self.waits_for_standby = True, False
         self.keeps_plans = False
         """For a worker, which repeats a few statements. A page's best plan depends on what it is asked."""
 
     @property
     def takes_writes(self) -> bool:
-        return self._took_last_write and not self._is_held_up
+        return self._took_last_write and not self.waits_for_standby
 
     @contextmanager
     def read(self) -> Iterator[Connection]:
@@ -168,7 +169,7 @@ class Database:
         """To be called every few seconds, by a thread that waits for nothing else."""
         if reason := self._server.free_stuck_transactions() if self._server else None:
             outage_log.note_error(DatabaseUnavailable(reason))
-        self._is_held_up = reason is not None
+        self.waits_for_standby = reason is not None
 
     def warn_of_absent_standbys(self) -> None:
         if self._server:
@@ -200,8 +201,10 @@ def _outages_as_unavailable() -> Iterator[None]:
     except (exc.DataError, exc.IntegrityError):
         raise
     except exc.DBAPIError as error:
-        kind = TookTooLong if getattr(error.orig, "sqlstate", None) in _TIMEOUTS else DatabaseUnavailable
-        raise kind(str(error.orig).strip().partition("\n")[0]) from error
+        code, said = getattr(error.orig, "sqlstate", None), str(error.orig).strip().partition("\n")[0]
+        if code == _NO_PRIVILEGE:
+            said += ". Tocsin's role must own the database and its tables"
+        raise (TookTooLong if code in _TIMEOUTS else DatabaseUnavailable)(said) from error
 
 
 def _postgresql(url: URL) -> "PostgreSQL":
