@@ -31,6 +31,13 @@ def test_check_prints_the_routes_and_no_secret(run, slack):
     assert slack.token not in result.output
 
 
+def test_check_warns_of_a_variable_that_a_server_would_refuse(run, monkeypatch):
+    monkeypatch.setenv("TOCSIN_BROKER_URL", "sentinel://:hush@host")
+    result = run("check", "tocsin.yaml")
+    assert (result.exit_code, "warning: TOCSIN_BROKER_URL lacks the name" in result.stderr) == (0, True)
+    assert "hush" not in result.output
+
+
 def test_check_fails_with_file_and_line(run, tmp_path):
     (tmp_path / "ci.yaml").write_text(
         "receivers:\n  p:\n    type: pagerduty\n    routing_key: ${UNSET}\nroutes: [to: p]"

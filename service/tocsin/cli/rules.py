@@ -55,6 +55,8 @@ def check(file: Path | None, no_secrets: bool, main_file: Path | None) -> None:
             raise
         fix = f"If this is a team's file, run: tocsin check {shlex.quote(str(file))} --rules MAIN_FILE"
         raise ExplainedError(f"{error}\n{fix}") from None
+    for wrong in Settings().errors:
+        click.echo(printable(f"warning: {wrong}"), err=True)
     _judge(config, warnings(config), mistakes(config))
     _print_routes(config.rules.routes)
     if teams := team_views(config):

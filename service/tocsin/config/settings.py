@@ -142,6 +142,11 @@ class Settings(BaseSettings):
             return value
 
     @property
+    def errors(self) -> list[ExplainedError]:
+        """Of each variable that would stop the commands which use it."""
+        return [value for value in vars(self).values() if isinstance(value, SettingsError)]
+
+    @property
     def environ(self) -> Mapping[str, str]:
         """For the variables that the rules file names."""
         return self._environ
