@@ -49,6 +49,14 @@ def test_the_command_tests_a_connection(command):
     assert [request.json for request in ingest.requests] == [[]]
 
 
+@pytest.mark.not_in_ci
+def test_the_command_says_that_a_connection_with_another_id_is_not_read(command):
+    with FakeIngest() as ingest:
+        uri = f"tocsin://http://:{TOKEN}@127.0.0.1:{ingest.port}"
+        printed = command("connections", "test", "tocsin", AIRFLOW_CONN_TOCSIN=uri)
+    assert "Its id must be tocsin_default" in printed
+
+
 @pytest.fixture(scope="module")
 def tocsin(tmp_path_factory):
     with Tocsin(tmp_path_factory.mktemp("tocsin")) as tocsin:

@@ -56,6 +56,7 @@ class TocsinHook(runtime.base_hook()):  # type: ignore[misc]
         notes = [f"{name} is set here, and wins over it." for name in settings.variables_over_connection()]
         if self.tocsin_conn_id != settings.CONNECTION:  # Airflow's pages test each under a random id.
             notes.insert(0, f"Its id must be {settings.CONNECTION}, since the client reads no other.")
+            print(notes[0])  # `airflow connections test` shows neither a success's message nor any log.
         return True, " ".join([f"Tocsin at {destination.url} takes events with this connection.", *notes])
 
 
