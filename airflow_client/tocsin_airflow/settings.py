@@ -7,7 +7,8 @@ from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import urlsplit
 
-from tocsin_airflow.compat import provider, runtime
+from tocsin_airflow import provider
+from tocsin_airflow.compat import runtime
 from tocsin_airflow.compat.fields import field, text
 from tocsin_airflow.exceptions import PermanentError, TransientError
 

@@ -27,7 +27,7 @@ def connections(airflow):
 def tested(connections):
     def test(**fields):
         connections["typed"] = SimpleNamespace(conn_type="tocsin", **fields)
-        return runpy.run_module("tocsin_airflow.delivery.hook")["TocsinHook"]("typed").test_connection()
+        return runpy.run_module("tocsin_airflow.hook")["TocsinHook"]("typed").test_connection()
 
     return test
 

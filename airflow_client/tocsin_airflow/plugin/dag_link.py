@@ -13,8 +13,8 @@ from urllib.parse import urlencode, urlsplit
 from airflow.api_fastapi.core_api.security import requires_authenticated
 from fastapi import Depends, FastAPI, HTTPException, Response  # type: ignore[import-not-found]
 
-from tocsin_airflow import settings
-from tocsin_airflow.compat import provider, runtime
+from tocsin_airflow import provider, settings
+from tocsin_airflow.compat import runtime
 from tocsin_airflow.exceptions import DeliveryError
 
 _PREFIX = "/tocsin"

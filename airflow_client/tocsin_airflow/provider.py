@@ -22,7 +22,7 @@ def get_provider_info() -> dict[str, object]:
         "connection-types": [
             {
                 "connection-type": CONNECTION_TYPE,
-                "hook-class-name": "tocsin_airflow.delivery.hook.TocsinHook",
+                "hook-class-name": "tocsin_airflow.hook.TocsinHook",
                 # From 3.2 on, Airflow builds the form from these. Before that, it asks the hook.
                 "hook-name": NAME,
                 "ui-field-behaviour": {

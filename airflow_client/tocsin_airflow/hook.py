@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from tocsin_airflow import settings
-from tocsin_airflow.compat import provider, runtime
+from tocsin_airflow import provider, settings
+from tocsin_airflow.compat import runtime
 from tocsin_airflow.delivery import transport
 from tocsin_airflow.exceptions import DeliveryError, PermanentError
 
