@@ -33,7 +33,7 @@ from tocsin.store.events.event_log import StoredEvent
 from tocsin.store.records import RecordStore, RecordWriter
 from tocsin.store.totals import Totals
 
-BATCH_SIZE = 1_000
+BATCH_SIZE = 2_000
 SMALLEST_BATCH = 250
 """What is read after a small batch or a costly one. From there it grows, so that little is read in vain."""
 MOST_ALERTS_IN_A_BATCH = 400
