@@ -1,6 +1,7 @@
 """Committing events for many requests at once."""
 
 import threading
+import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future
 from contextlib import AbstractContextManager
@@ -15,6 +16,7 @@ from tocsin.store.events import event_log
 
 PATIENCE_SECONDS = 8
 _MOST_PER_COMMIT = 5_000
+_GATHERING_SECONDS = 0.004
 
 _Request = tuple[Sequence[Row], Future[list[bool]]]
 
@@ -49,6 +51,9 @@ class Appender:
             else:
                 for rows, committed in requests:
                     committed.set_result([next(fresh) for _ in rows])
+            if len(requests) > 1:
+                # Under load, letting requests gather makes for fewer and fuller commits.
+                time.sleep(_GATHERING_SECONDS)
 
     def _take(self) -> list[_Request]:
         requests: list[_Request] = []
