@@ -178,7 +178,7 @@ class Engine:
         """Stops early when its time is up, and leaves the rest to the next transaction."""
         config, state = self._node.config.current, Context(records, due)
         state.silence_index = self._silences
-        if len(pending) + len(due) > _FEW or any(timer.slice for timer in due):
+        if is_much := len(pending) + len(due) > _FEW or any(timer.slice for timer in due):
             self._node.database.forget_plans(records.connection)
         load_ahead(state, pending)
         outcomes: list[Outcome] = []
@@ -193,6 +193,8 @@ class Engine:
             self._seconds_deciding = time.monotonic() - began
         self._store(records, config, state, outcomes)
         self._seconds_deciding = 0
+        if is_much:
+            self._node.database.forget_pages(records.connection)
         return len(outcomes)
 
     def _store(self, records: RecordWriter, config: Config, state: Context, outcomes: list[Outcome]) -> None:

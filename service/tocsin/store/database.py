@@ -123,9 +123,6 @@ class Database:
                 connection.exec_driver_sql("BEGIN")
             yield connection
             self._end_reading(connection)
-            if not self._server:
-                # Any other connection's commit outdates its cache, which would only lie in the pool.
-                connection.exec_driver_sql("PRAGMA shrink_memory")
 
     @contextmanager
     def writing(self, connection: Connection, durable: bool = True) -> Iterator[None]:
@@ -156,6 +153,11 @@ class Database:
         """Before much is looked up: a plan made for a small table may read all of it for each key."""
         if self._server:
             connection.exec_driver_sql("DISCARD PLANS")
+
+    def forget_pages(self, connection: Connection) -> None:
+        """After much was looked up: SQLite's cache would lie in the pool, and the next commit outdates it."""
+        if not self._server:
+            connection.exec_driver_sql("PRAGMA shrink_memory")
 
     def listen_for_events(self) -> bool:
         """For a while, wakes the engine at other processes' commits. False if only its poll finds those."""

@@ -16,7 +16,8 @@ from tocsin.store.events import event_log
 
 PATIENCE_SECONDS = 8
 _MOST_PER_COMMIT = 5_000
-_GATHERING_SECONDS = 0.004
+_FULL_ENOUGH = 100
+_GATHERING_SECONDS = 0.005
 
 _Request = tuple[Sequence[Row], Future[list[bool]]]
 
@@ -51,8 +52,8 @@ class Appender:
             else:
                 for rows, committed in requests:
                     committed.set_result([next(fresh) for _ in rows])
-            if len(requests) > 1:
-                # Under load, letting requests gather makes for fewer and fuller commits.
+            if len(requests) > 1 and sum(len(rows) for rows, _ in requests) < _FULL_ENOUGH:
+                # Under load, letting small requests gather makes for fewer and fuller commits.
                 time.sleep(_GATHERING_SECONDS)
 
     def _take(self) -> list[_Request]:
