@@ -7,6 +7,7 @@ from datetime import datetime
 from heapq import heappop, heappush
 from operator import itemgetter
 from typing import Any, Generic, Protocol, TypeVar
+from weakref import WeakKeyDictionary
 
 from tocsin.core.model.alerts import Alert, Failure, HistoryPlace
 from tocsin.core.model.deadlines import Deadline
@@ -50,7 +51,8 @@ class RecordSource(Protocol):
         """The places of its next open failures."""
 
 
-Expected = dict[tuple["Table[Any]", str], set[Key]]
+Expected = WeakKeyDictionary["Table[Any]", defaultdict[str, set[Key]]]
+"""By table and attribute. Weak, or a batch's records would wait for the search for cycles to be freed."""
 
 
 class Table(Generic[R]):
@@ -128,16 +130,16 @@ class Table(Generic[R]):
         """They come with the next query of any table, which only saves queries. False if all are here."""
         if self._source is None or not (unasked := set(values) - self._asked[attribute]):
             return False
-        self._expected.setdefault((self, attribute), set()).update(unasked)
+        self._expected.setdefault(self, defaultdict(set))[attribute] |= unasked
         return True
 
     def load(self, attribute: str, values: Iterable[Key]) -> None:
         """Read many at once, and all that is expected."""
         if self._source and self.expect(attribute, values):
-            expected = list(self._expected.items())
+            expected = [(table, *each) for table, names in self._expected.items() for each in names.items()]
             self._expected.clear()
-            found = self._source.fetch_each([(table.kind, name, asked) for (table, name), asked in expected])
-            for ((table, name), asked), records in zip(expected, found, strict=True):
+            found = self._source.fetch_each([(table.kind, name, asked) for table, name, asked in expected])
+            for (table, name, asked), records in zip(expected, found, strict=True):
                 table._take(name, asked, records)
 
     def _take(self, attribute: str, asked: set[Key], records: Iterable[R]) -> None:
@@ -199,7 +201,7 @@ class State:
     """With no source, it starts empty and lives in memory, as in a replay."""
 
     def __init__(self, source: RecordSource | None = None, due_timers: Iterable[Timer] = ()) -> None:
-        expected: Expected = {}
+        expected = Expected()
         self.deployments = Table(Deployment, source, expected)
         self.dags = Table(Dag, source, expected)
         self.runs = Table(Run, source, expected)
