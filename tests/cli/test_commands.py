@@ -38,6 +38,12 @@ def test_check_warns_of_a_variable_that_a_server_would_refuse(run, monkeypatch):
     assert "hush" not in result.output
 
 
+def test_check_warns_of_a_secrets_file_that_a_server_could_not_read(run, monkeypatch):
+    monkeypatch.setenv("TOCSIN_BROKER_URL_FILE", "no-such-file")
+    result = run("check", "tocsin.yaml")
+    assert (result.exit_code, "warning: TOCSIN_BROKER_URL_FILE" in result.stderr) == (0, True)
+
+
 def test_check_fails_with_file_and_line(run, tmp_path):
     (tmp_path / "ci.yaml").write_text(
         "receivers:\n  p:\n    type: pagerduty\n    routing_key: ${UNSET}\nroutes: [to: p]"

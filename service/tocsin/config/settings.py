@@ -144,7 +144,7 @@ class Settings(BaseSettings):
     @property
     def errors(self) -> list[ExplainedError]:
         """Of each variable that would stop the commands which use it."""
-        return [value for value in vars(self).values() if isinstance(value, SettingsError)]
+        return [value for value in vars(self).values() if isinstance(value, ExplainedError)]
 
     @property
     def environ(self) -> Mapping[str, str]:
