@@ -27,9 +27,14 @@ _SETTINGS = {
     "broker_write_url": "memory://",
     "task_default_queue": QUEUE,
     "task_ignore_result": True,
-    # The outbox publishes again what is lost, so nothing here needs to wait or to try twice.
+    # The outbox publishes again what is lost, so nothing here needs to wait, to keep a copy or to try twice.
     "task_publish_retry": False,
-    "broker_transport_options": {**TIMEOUTS, "max_retries": 0, "health_check_interval": 5},
+    "broker_transport_options": {
+        **TIMEOUTS,
+        "max_retries": 0,
+        "ack_emulation": False,
+        "health_check_interval": 5,
+    },
     # Celery's worker ends with its connection, and the next one first looks for the master.
     "broker_connection_retry": False,
     "broker_connection_retry_on_startup": False,
