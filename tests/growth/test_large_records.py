@@ -1,5 +1,7 @@
 """What is read or stored in parts comes to the same as the whole."""
 
+from datetime import timedelta
+
 import pytest
 from sqlalchemy import func, select
 
@@ -8,7 +10,10 @@ from tocsin.core import context, slices
 from tocsin.core.attempts import runs
 from tocsin.core.deadlines import progress
 from tocsin.core.dependencies import roots
+from tocsin.core.model.alerts import Ending
 from tocsin.core.model.incidents import Digest
+from tocsin.core.model.record import replace
+from tocsin.core.state import State
 from tocsin.history.incidents import find_incident
 from tocsin.history.reports import report_on
 from tocsin.store import tables
@@ -35,6 +40,31 @@ def test_an_incident_counts_each_dag_once_and_lists_them_all(rig):
     assert listed.dag_ids == detail.dag_ids == [*"abcde"]
     with rig.database.read() as connection:
         assert '"dag_ids":["a","b","c"]' in connection.scalar(select(tables.incidents.c.body))
+
+
+def test_a_large_incident_names_its_paused_dags_and_no_other(rig):
+    rig.follow(log=LOG)
+    for dag in "abcde":
+        rig.fails(error=DOWN, dag=dag)
+    for dag in "bez":
+        rig.reports("dag.described", dag, run=None, paused=True)
+    rig.reports("dag.described", "c", run=None, tags=['"paused":true'], labels={"paused": True})
+    assert rig.detail().paused == ["b", "e"]
+
+
+def test_open_failures_come_oldest_first_whether_stored_or_in_hand(rig):
+    rig.follow(log=LOG)
+    for dag in "dbeac":
+        rig.after("1s").fails(error=DOWN, dag=dag)
+    with rig.database.read() as connection:
+        state = State(RecordStore(connection))
+        alerts = state.alerts.keys("open_incident", 1)
+        stored = state.failures.open_in(*alerts)
+        first, second, *_ = failures = list(state.failures.each(stored))
+        assert "".join(each.dag_id for each in failures) == "dbeac"
+        state.failures.put(replace(first, arrived_at=rig.now + timedelta(seconds=1)))
+        state.failures.put(replace(second, ending=Ending.BY_HAND))
+        assert state.failures.open_in(*alerts) == [*stored[2:], first.key]
 
 
 def test_a_message_has_the_first_open_alerts_and_then_those_that_have_ended(rig):

@@ -50,6 +50,9 @@ class RecordSource(Protocol):
     def history(self, history: str, after: HistoryPlace, most: int) -> Sequence[HistoryPlace]:
         """The places of its next open failures."""
 
+    def arrivals(self, alerts: Sequence[Key]) -> Iterable[tuple[datetime, str]]:
+        """The time and the key of each of their open failures."""
+
 
 Expected = WeakKeyDictionary["Table[Any]", defaultdict[str, set[Key]]]
 """By table and attribute. Weak, or a batch's records would wait for the search for cycles to be freed."""
@@ -169,6 +172,15 @@ class FailureTable(Table[Failure]):
         super().__init__(Failure, source, expected)
         self._read_to_place: dict[tuple[str, HistoryPlace], HistoryPlace | None] = {}
         self._by_due: defaultdict[str, list[HistoryPlace]] = defaultdict(list)
+
+    def open_in(self, *alerts: Key) -> list[Key]:
+        """Their keys, oldest first. That is how they lie on disk, so a slice of them changes few pages."""
+        unasked = [alert for alert in alerts if alert not in self._asked["open_alert"]]
+        stored = self._source.arrivals(unasked) if self._source and unasked else ()
+        held = (each for alert in alerts for each in self._indexes["open_alert"].get(alert, {}).values())
+        arrivals: dict[Key, datetime] = {key: at for at, key in stored if key not in self.changes}
+        arrivals.update((each.key, each.arrived_at) for each in held)
+        return sorted(sorted(arrivals), key=arrivals.__getitem__)
 
     def in_history(self, history: str, last: datetime, after: HistoryPlace, most: int) -> list[HistoryPlace]:
         """The places of its next open failures, as far as their runs were due by `last`."""

@@ -6,13 +6,16 @@ from sqlalchemy import Connection, bindparam, select
 
 from tocsin.core.model.incidents import N
 from tocsin.core.model.record import replace
-from tocsin.store.tables import incident_dags
+from tocsin.store.bulk import select_among
+from tocsin.store.tables import dags, incident_dags
 
 _FURTHER = (
     select(incident_dags.c.dag_id)
     .where(incident_dags.c.incident_id == bindparam("incident"))
     .order_by(incident_dags.c.place)
 )
+# An outage has thousands, too many to decode. In a text of the JSON, these quotes would be escaped.
+_PAUSED = select(dags.c.dag_id).where(dags.c.body.contains('"paused":true'))
 
 
 def further_dags(connection: Connection, incident_id: int) -> Iterable[str]:
@@ -25,3 +28,7 @@ def with_all_dags(connection: Connection, incident: N) -> N:
     return replace(
         incident, dag_ids=(*incident.dag_ids, *further_dags(connection, incident.key)), more_dags=0
     )
+
+
+def paused_among(connection: Connection, dag_keys: Iterable[str]) -> list[str]:
+    return sorted(dag_id for (dag_id,) in select_among(connection, _PAUSED, dags.c.key, dag_keys))

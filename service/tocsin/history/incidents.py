@@ -8,7 +8,6 @@ from tocsin.core.model.alerts import Alert, Failure
 from tocsin.core.model.events import Event, RoutedEvent, TaskInspected, TaskReport
 from tocsin.core.model.incidents import Incident, Notifiable, Storm
 from tocsin.core.model.keys import key_of
-from tocsin.core.model.runs import Dag
 from tocsin.core.model.subject import Kind
 from tocsin.errors import NotThere
 from tocsin.history.changes import first_bad, last_good
@@ -16,7 +15,7 @@ from tocsin.history.diagnoses import attempt_views
 from tocsin.history.filters import LARGEST_ID
 from tocsin.history.impact import impact_of
 from tocsin.history.impact_graph import MOST_NODES, downstream_of, upstream_of
-from tocsin.history.incident_dags import with_all_dags
+from tocsin.history.incident_dags import paused_among, with_all_dags
 from tocsin.history.incident_lists import rows_of
 from tocsin.history.reports import (
     MOST_NAMED,
@@ -139,14 +138,14 @@ def _with_long_lists(
     name = "runs_left_failed"
     runs, run_count = runs_left_failed(connection, incident, sections.start(name), sections.sizes[name])
     sections.note(name, len(runs), run_count)
-    dags = store.fetch(Dag, "key", [key_of(incident.deployment, dag_id) for dag_id in incident.dag_ids])
+    dag_keys = (key_of(incident.deployment, dag_id) for dag_id in incident.dag_ids)
     return IncidentReport.of(
         report,
         alerts=alert_views(connection, incident, alerts, diagnosed(store, incident)[0]),
         linked=list(linked_incidents(store, incident, links, url)),
         runs_left_failed=runs,
         impact=impact_of(connection, incident, report.linked, _MOST_DAGS),
-        paused=sorted(dag.dag_id for dag in dags if dag.paused),
+        paused=paused_among(connection, dag_keys),
     )
 
 

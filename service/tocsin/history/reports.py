@@ -8,12 +8,12 @@ from sqlalchemy import Connection, Select, bindparam, distinct, func, select
 from tocsin.core.model.alerts import VERBS, Alert, Ending, Failure
 from tocsin.core.model.incidents import Digest, Incident, IncidentLink, LinkType, Notifiable, Storm
 from tocsin.core.model.keys import key_of
-from tocsin.core.model.runs import Dag
 from tocsin.core.model.subject import Kind
 from tocsin.core.routing.pending_alerts import BLOCKED_BY
 from tocsin.core.wording import counted
 from tocsin.history.diagnoses import attempt_views, diagnosis_of, shown_failure
 from tocsin.history.impact import impact_of
+from tocsin.history.incident_dags import paused_among
 from tocsin.history.views.incidents import (
     AlertView,
     IncidentReport,
@@ -152,7 +152,6 @@ def report_on(connection: Connection, incident: Notifiable, url: str, most_alert
     diagnosis = diagnosis_of(store, lead, failure, url)
     left_failed, left_failed_count = runs_left_failed(connection, incident, 0, MOST_NAMED)
     linked = list(linked_incidents(store, incident, _each_once(summary.links)[:MOST_LINKED], url))
-    dags = store.fetch(Dag, "key", {key_of(each.deployment, each.dag_id) for each in alerts})
     return IncidentReport.of(
         summary,
         # So that the title is of the very attempt that the rest shows.
@@ -162,7 +161,7 @@ def report_on(connection: Connection, incident: Notifiable, url: str, most_alert
         linked=linked,
         page_waits=incident.notified_at is not None and any(each.waits_for_root for each in alerts),
         impact=impact_of(connection, incident, linked, most_alerts),
-        paused=sorted(dag.dag_id for dag in dags if dag.paused),
+        paused=paused_among(connection, {key_of(each.deployment, each.dag_id) for each in alerts}),
         diagnosis=diagnosis,
         alerts=alert_views(connection, incident, alerts, lead),
         attempts=attempt_views(failure),

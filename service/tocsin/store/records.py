@@ -20,7 +20,7 @@ from tocsin.core.routing.teams import team_key
 from tocsin.core.state import Lookup, State
 from tocsin.core.state import Table as StateTable
 from tocsin.store import pointers, tables
-from tocsin.store.bulk import VALUES_PER_QUERY, Row, as_list, delete_where, in_chunks, upsert
+from tocsin.store.bulk import VALUES_PER_QUERY, Row, as_list, delete_where, in_chunks, select_among, upsert
 from tocsin.store.unknown_fields import rewritten
 
 R = TypeVar("R", bound=Record)
@@ -39,6 +39,7 @@ _HISTORY = (
     .order_by(*_PLACE)
     .limit(bindparam("most"))
 )
+_ARRIVALS = select(tables.failures.c.arrived_at, tables.failures.c.key)
 _DUE_TIMERS = (
     select(tables.timers.c.body)
     .where(tables.timers.c.due_at <= bindparam("until"))
@@ -82,6 +83,9 @@ class RecordStore:
     def history(self, history: str, after: HistoryPlace, most: int) -> Sequence[HistoryPlace]:
         values = {"history": history, "due": after[0], "key": after[1], "most": most}
         return [(due, key) for due, key in self.connection.execute(_HISTORY, values)]
+
+    def arrivals(self, alerts: Sequence[Key]) -> Iterable[tuple[datetime, str]]:
+        return select_among(self.connection, _ARRIVALS, tables.failures.c.open_alert, alerts)
 
     def get(self, kind: type[R], key: Key) -> R | None:
         return next(iter(self.fetch(kind, "key", [key])), None)

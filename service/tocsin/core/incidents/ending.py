@@ -48,7 +48,7 @@ HOW_IT_ENDED = {
 
 
 def end_all(context: Context, alerts: Iterable[Alert], ending: Ending, deadline: str | None = None) -> None:
-    keys = context.failures.keys("open_alert", *(alert.key for alert in alerts))
+    keys = context.failures.open_in(*(alert.key for alert in alerts))
     in_slices(context, end_slice, End(ending=ending, deadline=deadline), keys)
 
 
@@ -162,7 +162,7 @@ def expire(context: Context, alert_key: str) -> None:
         # Nobody has heard of it yet, and a window only delays.
         context.set_timer(TimerKind.EXPIRY, alert_key, alert.hold.quiet.until + EXPIRES_AFTER)
         return
-    in_slices(context, expire_slice, Expire(alert=alert_key), context.failures.keys("open_alert", alert_key))
+    in_slices(context, expire_slice, Expire(alert=alert_key), context.failures.open_in(alert_key))
 
 
 def expire_slice(context: Context, job: Expire, keys: Sequence[Key]) -> None:

@@ -74,7 +74,7 @@ def recover_history(context: Context, job: RecoverHistory) -> None:
 def _recover_vanished(context: Context, event: Report, job: Recover, run: Run) -> None:
     if not has_no_place_in_time(run, context.now):
         alerts = context.alerts.keys("open_task", task_key(event))
-        in_slices(context, recover, job, context.failures.keys("open_alert", *alerts))
+        in_slices(context, recover, job, context.failures.open_in(*alerts))
 
 
 def recover(context: Context, job: Recover, keys: Sequence[Key]) -> None:

@@ -32,7 +32,7 @@ def resolve(context: Context, incident: Notifiable, action: Resolved) -> None:
         end_by_hand(context, incident, by, action.via)
         context.note(Reason.RESOLVED, f"{by} resolved incident {incident.key}.", incident.key)
     job = ResolveByHand(by=by, incident_id=incident.key, seen_until=seen_until, teams=action.teams)
-    in_slices(context, resolve_failures, job, context.failures.keys("open_alert", *alerts))
+    in_slices(context, resolve_failures, job, context.failures.open_in(*alerts))
     if not isinstance(incident, Incident) or incident.flapping:
         in_slices(context, close_flapping, CloseFlapping(by=by, teams=action.teams), alerts)
     of_blocked = ResolveBlocked(
@@ -74,7 +74,7 @@ def resolve_blocked(context: Context, job: ResolveBlocked, keys: Sequence[Key]) 
     of_failures = ResolveByHand(
         by=job.by, incident_id=job.incident_id, seen_until=job.seen_until, teams=job.teams
     )
-    in_slices(context, resolve_failures, of_failures, context.failures.keys("open_alert", *seen))
+    in_slices(context, resolve_failures, of_failures, context.failures.open_in(*seen))
 
 
 def close_flapping(context: Context, job: CloseFlapping, keys: Sequence[Key]) -> None:

@@ -24,7 +24,7 @@ def open_alert_keys(context: Context, incident: Notifiable) -> list[Key]:
 
 
 def open_failure_keys(context: Context, incident: Notifiable) -> list[Key]:
-    return context.failures.keys("open_alert", *open_alert_keys(context, incident))
+    return context.failures.open_in(*open_alert_keys(context, incident))
 
 
 def with_twins(context: Context, failures: Sequence[Failure], teams: TeamLimit) -> list[Failure]:

@@ -12,7 +12,7 @@ def key_of(*parts: object) -> str:
     return blake2b("\0".join(map(str, parts)).encode(), digest_size=12).hexdigest()
 
 
-key_of_names = lru_cache(maxsize=16_384)(key_of)
+key_of_names = lru_cache(maxsize=8_192)(key_of)
 """The same, for the keys that each event is asked for many times."""
 
 

@@ -46,7 +46,7 @@ def has_to_wait(context: Context, incident: Notifiable, route: Route, timer: Tim
 def acknowledged_until(context: Context, alert: Alert) -> datetime | None:
     """If somebody has each of its failures, on any route."""
     ends = []
-    for failure in context.failures.each(context.failures.keys("open_alert", alert.key)):
+    for failure in context.failures.each(context.failures.open_in(alert.key)):
         acknowledgement = failure.acknowledgement
         if acknowledgement is None or acknowledgement.ends_at <= context.now:
             return None
