@@ -40,13 +40,13 @@ def serve() -> None:
     settings = Settings()
     server = WebServer(*settings.bind)
     node = _open(settings)
+    look_after_this_process(node)
     retention = Retention(node)
     running = Worker(node, None)
     _announce(settings)
     _start_statsd(node)
     _offer_sign_in(node)
     running.start()
-    look_after_this_process(node)
     try:
         with Readers(node), Streams(node), retention:
             server.run(on_commit=running.wake, on_hangup=running.reload_rules)
@@ -73,6 +73,7 @@ def worker() -> None:
     settings = Settings()
     broker_url = settings.broker_url
     node = _open(settings)
+    look_after_this_process(node)
     retention = Retention(node)
     running = Worker(node, broker_url)
     stopping = threading.Event()
@@ -81,7 +82,6 @@ def worker() -> None:
     signal.signal(signal.SIGHUP, lambda *_: running.reload_rules())
     _start_statsd(node)
     running.start()
-    look_after_this_process(node)
     Loop("listener for events", node.database.listen_for_events, _LISTEN_AGAIN_SECONDS).start()
     log.info("The worker is running%s.", "" if broker_url else ", with no broker")
     with Readers(node), Streams(node), retention:

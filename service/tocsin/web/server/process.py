@@ -60,9 +60,6 @@ class WebServer:
             return is_open
 
         Loop("listener for commits", receive_commits, every=1, patience=math.inf).start()
-        # For the child: glibc would keep what large bodies took, in an arena for each few threads.
-        os.environ.setdefault("MALLOC_ARENA_MAX", "2")
-        os.environ.setdefault("MALLOC_MMAP_THRESHOLD_", str(512 * 1024))
         # A fork would copy the locks of this process's other threads.
         multiprocessing.set_start_method("spawn")
         # Granian's own handler would start a new child, which has no last good rules to keep.
@@ -106,11 +103,11 @@ def _application(parent: socket.socket) -> Callable[..., object]:
     signal.signal(signal.SIGHUP, signal.SIG_IGN)
     start_logging()
     node = Node.open(Settings())
+    look_after_this_process(node)
     with suppress(DatabaseUnavailable):  # It must still answer, and it only shows the rules.
         node.recall_team_files()
     node.database.wake_engine = wake_parent
     Loop("reloader", node.config.refresh, RELOAD_SECONDS).start()
-    look_after_this_process(node)
     _allow_open_files(4 * MOST_CONNECTIONS)
     return Gateway(create_app(node))
 
