@@ -190,7 +190,7 @@ def test_in_a_backlog_a_failure_goes_ahead_of_other_dags_and_keeps_its_own_dags_
     assert len(rig.incidents) == 3
 
 
-@pytest.mark.parametrize("size", [3, 2 * bulk.ROWS_PER_INSERT + 1])
+@pytest.mark.parametrize("size", [3, 47, 2 * 512 + 256 + 33])
 def test_of_a_batch_only_the_first_event_with_each_id_is_stored(rig, size):
     def event(name):
         return TaskSucceeded(at=rig.now, arrived_at=rig.now, id=name, dag_id="orders", task_id="load")
@@ -199,6 +199,6 @@ def test_of_a_batch_only_the_first_event_with_each_id_is_stored(rig, size):
     with rig.database.write() as connection:
         event_log.append(connection, [event("known")])
         fresh = event_log.append(connection, [*map(event, ["known", None, None, *names, names[0]])])
-        stored = [each.decode().id for each in event_log.pending(connection, 1_000)]
+        stored = [each.decode().id for each in event_log.pending(connection, 2_000)]
     assert fresh == [False, True, True, *[True] * size, False]
     assert stored == ["known", None, None, *names]

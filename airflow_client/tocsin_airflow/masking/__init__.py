@@ -87,6 +87,8 @@ def _secrets(text: str) -> list[Span]:
 
 def _replaced(text: str, spans: list[Span], keeps_lines: bool = False) -> str:
     """Spans that overlap or touch get one mask."""
+    if not spans:
+        return text
     parts: list[str] = []
     done = 0
     for start, end in sorted(span for span in spans if span[0] < span[1]):

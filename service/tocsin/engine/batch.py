@@ -4,6 +4,7 @@ import logging
 import time
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import nullcontext
 from datetime import datetime
 from itertools import takewhile
 
@@ -175,11 +176,16 @@ class Engine:
     def _apply(
         self, records: RecordWriter, pending: Sequence[Event], due: Sequence[Timer], until: datetime
     ) -> int:
+        is_much = len(pending) + len(due) > _FEW or any(timer.slice for timer in due)
+        with self._node.database.working_on_much(records.connection) if is_much else nullcontext():
+            return self._decide_and_store(records, pending, due, until)
+
+    def _decide_and_store(
+        self, records: RecordWriter, pending: Sequence[Event], due: Sequence[Timer], until: datetime
+    ) -> int:
         """Stops early when its time is up, and leaves the rest to the next transaction."""
         config, state = self._node.config.current, Context(records, due)
         state.silence_index = self._silences
-        if is_much := len(pending) + len(due) > _FEW or any(timer.slice for timer in due):
-            self._node.database.forget_plans(records.connection)
         load_ahead(state, pending)
         outcomes: list[Outcome] = []
         began = time.monotonic()
@@ -193,8 +199,6 @@ class Engine:
             self._seconds_deciding = time.monotonic() - began
         self._store(records, config, state, outcomes)
         self._seconds_deciding = 0
-        if is_much:
-            self._node.database.forget_pages(records.connection)
         return len(outcomes)
 
     def _store(self, records: RecordWriter, config: Config, state: Context, outcomes: list[Outcome]) -> None:
@@ -204,12 +208,12 @@ class Engine:
         entries = search_index.Entries(outcome.event for outcome in outcomes if outcome.event)
         # A lease must outlast a power cut. All else would be decided again.
         with self._node.database.writing(connection, durable=any(each.audience for each in changed)):
-            entries.add_texts(connection)
+            text_ids = entries.add_texts(connection)
             with self._node.database.pipelined(connection):
                 records.save(changes)
                 totals.add_to(connection)
                 event_log.record(connection, outcomes)
-                entries.add_to(connection)
+                entries.add_to(connection, text_ids)
             owed = owe(connection, self._node, config, changed)
             leases = lease_notifications(connection, self._node, owed, changed)
         self._leases += leases

@@ -38,7 +38,8 @@ from tocsin.store.database import insert_into
 Row = dict[str, Any]
 Ts = TypeVarTuple("Ts")
 
-ROWS_PER_INSERT = 100
+# Only a few, since the driver keeps the statement of each size.
+_ROWS_PER_INSERT = (512, 256, 128, 64, *range(32, 0, -1))
 _MANY = 10
 VALUES_PER_QUERY = 5_000
 
@@ -133,11 +134,13 @@ def insert_many(connection: Connection, statement: Insert, rows: Sequence[Row]) 
     assert order
     _process(processors, rows)
     one_more = "," + sql.rpartition("VALUES")[2]
-    for start in range(0, len(rows), ROWS_PER_INSERT):
-        some = rows[start : start + ROWS_PER_INSERT]
-        connection.exec_driver_sql(
-            sql + one_more * (len(some) - 1), tuple(chain.from_iterable(map(order, some)))
-        )
+    values, left = map(order, rows), len(rows)
+    for size in _ROWS_PER_INSERT:
+        count, left = divmod(left, size)
+        for _ in range(count):
+            connection.exec_driver_sql(
+                sql + one_more * (size - 1), tuple(chain.from_iterable(islice(values, size)))
+            )
 
 
 def _process(processors: Mapping[str, Callable[[Any], Any]], rows: Sequence[Row]) -> None:

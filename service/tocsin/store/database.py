@@ -24,6 +24,8 @@ STALL_SECONDS = 10
 # PostgreSQL's codes for a statement, an idle transaction and a whole one that ran out of time.
 _TIMEOUTS = ("57014", "25P03", "25P04")
 _NO_PRIVILEGE = "42501"
+# For each connection to SQLite. The system keeps the pages too, and shares them.
+_CACHE_KB, _LARGE_CACHE_KB = 1_000, 4_000
 
 HAS_NEW_EVENTS = "has new events"
 """A key of `Connection.info`, for a transaction whose commit gives the engine work."""
@@ -149,15 +151,19 @@ class Database:
         """For statements that give no rows, and so need not wait for each other's answers."""
         return self._server.pipelined(connection) if self._server else nullcontext()
 
-    def forget_plans(self, connection: Connection) -> None:
-        """Before much is looked up: a plan made for a small table may read all of it for each key."""
+    @contextmanager
+    def working_on_much(self, connection: Connection) -> Iterator[None]:
+        """For hundreds of rows at once."""
         if self._server:
+            # A plan that was made for a small table may read all of it for each key.
             connection.exec_driver_sql("DISCARD PLANS")
-
-    def forget_pages(self, connection: Connection) -> None:
-        """After much was looked up: SQLite's cache would lie in the pool, and the next commit outdates it."""
-        if not self._server:
-            connection.exec_driver_sql("PRAGMA shrink_memory")
+            yield
+            return
+        connection.exec_driver_sql(f"PRAGMA cache_size=-{_LARGE_CACHE_KB}")
+        yield
+        # The pages would lie in the pool, and the next commit outdates them.
+        connection.exec_driver_sql(f"PRAGMA cache_size=-{_CACHE_KB}")
+        connection.exec_driver_sql("PRAGMA shrink_memory")
 
     def listen_for_events(self) -> bool:
         """For a while, wakes the engine at other processes' commits. False if only its poll finds those."""
@@ -232,7 +238,7 @@ def _sqlite_engine(url: URL) -> Engine:
         connection.execute("PRAGMA journal_mode=WAL")
         # 40 MB: a page that batch after batch changes is then copied to the main file less often.
         connection.execute("PRAGMA wal_autocheckpoint=10000")
-        connection.execute("PRAGMA cache_size=-4000")
+        connection.execute(f"PRAGMA cache_size=-{_CACHE_KB}")
 
     return engine
 

@@ -1,4 +1,5 @@
 import json
+import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -10,6 +11,7 @@ from tests.timeline import MIDNIGHT, Night
 from tests.web.calls import ADMIN, FAILURE, INGEST
 from tocsin.shared.limits import MAX_LOG_TAIL
 from tocsin.store.events import event_log
+from tocsin.web.ingest import views
 from tocsin.web.ingest.posted_event import BadEvent, PostedEvent, parse_event
 
 
@@ -42,6 +44,25 @@ def test_an_id_makes_a_resend_a_no_op(client, rig):
     assert post(client, [event, event, {**event, "deployment": "staging"}]).json["duplicates"] == 1
     assert post(client, event).json == {"accepted": 0, "duplicates": 1, "rejected": []}
     assert len(rig.events) == 2
+
+
+def test_a_batch_that_is_slow_to_read_holds_back_no_other(client, monkeypatch):
+    is_being_read, may_end = threading.Event(), threading.Event()
+
+    def parse_slowly(posted, now):
+        if posted["dag_id"] == "slow":
+            is_being_read.set()
+            assert may_end.wait(60)
+        return parse_event(posted, now)
+
+    monkeypatch.setattr(views, "parse_event", parse_slowly)
+    with ThreadPoolExecutor(1) as thread:
+        slow = thread.submit(post, client.application.test_client(), [{**FAILURE, "dag_id": "slow"}] * 20)
+        assert is_being_read.wait(60)
+        other = post(client, [FAILURE] * 30)
+        assert not slow.done()
+        may_end.set()
+    assert (other.json["accepted"], slow.result().json["accepted"]) == (30, 20)
 
 
 def test_requests_that_share_a_commit_each_get_their_own_answer(client):

@@ -153,10 +153,11 @@ def read_blockers(value: object) -> tuple[Blocker, ...]:
     )
 
 
-def _url(value: object) -> str | None:
+def _url(value: object, is_repeated: bool = True) -> str | None:
     if not isinstance(value, str | None):
         raise ValueError("expected text")
-    return description(value, MOST_URL).strip() or None
+    clean = description(value, MOST_URL) if is_repeated else masked(_storable(value or ""), MOST_URL)
+    return clean.strip() or None
 
 
 def read_ownership(value: object) -> str | None:
@@ -178,6 +179,7 @@ def present(name: str | None) -> str | None:
 Name = Annotated[str | None, PlainValidator(read_name, str | None)]
 Ownership = Annotated[str | None, PlainValidator(read_ownership, str | None)]
 Url = Annotated[str | None, PlainValidator(_url, str | None)]
+LogUrl = Annotated[str | None, PlainValidator(lambda value: _url(value, is_repeated=False), str | None)]
 Short = Annotated[str | None, PlainValidator(lambda value: description(value, MOST_NAME) or None, str | None)]
 Count = Annotated[int, Field(ge=0, lt=2**31), BeforeValidator(_no_bool)]
 MapIndex = Annotated[int, Field(ge=-1, lt=2**31), BeforeValidator(_no_bool)]

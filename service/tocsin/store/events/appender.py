@@ -4,11 +4,10 @@ import threading
 import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, nullcontext
 from datetime import UTC, datetime
 from queue import SimpleQueue
 
-from tocsin.core.model.events import Event
 from tocsin.store import health
 from tocsin.store.bulk import Row
 from tocsin.store.database import Database, DatabaseUnavailable
@@ -31,10 +30,13 @@ class Appender:
         self._waiting: SimpleQueue[_Request] = SimpleQueue()
         threading.Thread(target=self._run, name="appender", daemon=True).start()
 
-    def append(self, events: Sequence[Event]) -> list[bool]:
-        """Returns once committed: for each event, whether it is new. With none, it proves that it could."""
+    def append(self, rows: Sequence[Row]) -> list[bool]:
+        """Returns once committed: for each event's row, whether it is new.
+
+        With none, it proves that it could.
+        """
         committed: Future[list[bool]] = Future()
-        self._waiting.put(([event_log.row_of(event) for event in events], committed))
+        self._waiting.put((rows, committed))
         try:
             return committed.result(PATIENCE_SECONDS)
         except TimeoutError:
@@ -68,7 +70,8 @@ class Appender:
 
     def _commit(self, rows: Sequence[Row]) -> list[bool]:
         with self._watched(), self._database.write() as connection:
-            fresh = event_log.append_rows(connection, rows) if rows else []
+            with self._database.working_on_much(connection) if len(rows) >= _FULL_ENOUGH else nullcontext():
+                fresh = event_log.append_rows(connection, rows) if rows else []
             if not any(fresh):
                 # A commit that wrote nothing would not wait for a standby, which may lack the originals.
                 health.probe(connection, datetime.now(UTC))

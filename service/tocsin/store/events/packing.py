@@ -25,10 +25,11 @@ _DICTIONARY = (
 )
 # No header, and 2 kB. Setting up a larger window would cost more than the work itself.
 _WINDOW = -11
+_PRIMED = zlib.compressobj(level=3, wbits=_WINDOW, memLevel=3, zdict=_DICTIONARY)
 
 
 def pack(body: bytes) -> bytes:
-    packer = zlib.compressobj(level=3, wbits=_WINDOW, memLevel=3, zdict=_DICTIONARY)
+    packer = _PRIMED.copy()
     return packer.compress(body) + packer.flush()
 
 

@@ -1,6 +1,6 @@
 """Keeping up what finds an event by its error, and a late one by when it happened."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 from datetime import timedelta
 from functools import cache
 from hashlib import blake2b
@@ -31,7 +31,6 @@ class Entries:
         self._late: list[Row] = []
         self._digests: dict[int, str] = {}
         self._texts: dict[str, Row] = {}
-        self._ids: dict[str, int] = {}
         for event in events:
             if event.arrived_at - event.at >= LATE:
                 self._late.append({"seq": event.seq, "at": event.at})
@@ -40,14 +39,13 @@ class Entries:
                 digest = self._digests[event.seq] = digest_of(event.seq, text)
                 self._texts.setdefault(digest, {"id": event.seq, "digest": digest, "body": text})
 
-    def add_texts(self, connection: Connection) -> None:
-        """First, since the rest needs their ids."""
-        if self._texts:
-            added = connection.execute(_add_text(connection.dialect.name), list(self._texts.values()))
-            self._ids.update(added.all())
+    def add_texts(self, connection: Connection) -> Mapping[str, int]:
+        """Gives their ids, by digest."""
+        texts = list(self._texts.values())
+        return dict(connection.execute(_add_text(connection.dialect.name), texts).all()) if texts else {}
 
-    def add_to(self, connection: Connection) -> None:
-        errors = [{"seq": seq, "text_id": self._ids[digest]} for seq, digest in self._digests.items()]
+    def add_to(self, connection: Connection, text_ids: Mapping[str, int]) -> None:
+        errors = [{"seq": seq, "text_id": text_ids[digest]} for seq, digest in self._digests.items()]
         execute_many(connection, _ADD_ERROR, errors)
         execute_many(connection, _ADD_LATE, self._late)
 

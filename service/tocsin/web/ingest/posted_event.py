@@ -20,6 +20,7 @@ from tocsin.config.values import event_fields as fields
 from tocsin.config.values.event_fields import (
     Count,
     Flag,
+    LogUrl,
     MapIndex,
     Name,
     NamedSeverity,
@@ -51,7 +52,7 @@ from tocsin.web.ingest.dependencies import Assets, BlockedTasks, PostedWait, rea
 
 MOST_FAILED_TASKS = 100
 _TYPES = {kind.value: kind for kind in REPORT_CLASSES}
-_FIELDS = {kind: frozenset(kind.__struct_fields__) for kind in REPORT_CLASSES.values()}
+_FIELDS = {kind: frozenset(kind.__struct_fields__) - {"log_tail"} for kind in REPORT_CLASSES.values()}
 
 
 class PostedFailedTask(BaseModel):
@@ -112,7 +113,7 @@ class PostedEvent(BaseModel):
     operator: Short = None
     email: Annotated[tuple[str, ...], PlainValidator(fields.read_addresses, list[str] | str)] = ()
     log_tail: Annotated[str | None, PlainValidator(fields.read_log_tail, str | list[str] | None)] = None
-    log_url: Url = None
+    log_url: LogUrl = None
     version: Short = None
     version_url: Url = None
     owner: Ownership = None
@@ -182,11 +183,9 @@ def parse_event(posted: object, arrived_at: datetime | None) -> Report:
         "map_index": -1 if task_id is None or event.map_index is None else event.map_index,
     }
     if kind in (TaskFailed, TaskRetrying):
-        settled["error"] = with_log_reason(event.error, event.log_tail)
-    else:
-        settled["log_tail"] = None
-    given = vars(event) | settled
-    return kind(**{name: given[name] for name in _FIELDS[kind] & {*event.model_fields_set, *settled}})
+        settled |= {"error": with_log_reason(event.error, event.log_tail), "log_tail": event.log_tail}
+    given = vars(event)
+    return kind(**{name: given[name] for name in _FIELDS[kind] & event.model_fields_set} | settled)
 
 
 def explain(error: ValidationError) -> str:

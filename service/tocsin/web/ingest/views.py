@@ -2,7 +2,9 @@
 
 import json
 import re
-from collections.abc import Iterable
+import threading
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, nullcontext
 from typing import NoReturn
 from wsgiref.types import StartResponse, WSGIEnvironment
 
@@ -11,6 +13,7 @@ from werkzeug import Request
 from werkzeug.exceptions import BadRequest, RequestEntityTooLarge
 
 from tocsin.access.ingest_tokens import ForeignEvent
+from tocsin.store.events import event_log
 from tocsin.web.ingest.posted_event import BadEvent, parse_event
 from tocsin.web.sign_in.authorization import bearer_token, missing_token
 from tocsin.web.site import Site
@@ -19,7 +22,10 @@ PATH = "/api/v1/events"
 LARGEST_BODY = 5 * 1024 * 1024
 MOST_EVENTS = 1_000
 MOST_VALUES = 300_000
+_BATCH = 10
+_SECONDS_BEHIND_OTHERS = 0.2
 
+_turn = threading.Lock()
 _JSON_TEXT = re.compile(rb'"(?:[^"\\]++|\\.)*+"?', re.DOTALL)
 
 
@@ -52,22 +58,35 @@ def _take_events(here: Site, asked: Request) -> tuple[str, bytes]:
     posted = _posted(asked)
     now = here.node.clock()
     events, rejected, has_foreign = [], [], False
-    for index, each in enumerate(posted):
-        try:
-            events.append(token.claim(parse_event(each, now)))
-        except (BadEvent, ForeignEvent) as error:
-            rejected.append({"index": index, "error": str(error)})
-            has_foreign |= isinstance(error, ForeignEvent)
+    with _in_turn() if len(posted) >= _BATCH else nullcontext():
+        for index, each in enumerate(posted):
+            try:
+                events.append(token.claim(parse_event(each, now)))
+            except (BadEvent, ForeignEvent) as error:
+                rejected.append({"index": index, "error": str(error)})
+                has_foreign |= isinstance(error, ForeignEvent)
+        rows = [event_log.row_of(event) for event in events]
     del posted  # It can be far larger than its events, and the commit takes a while.
     token.admit(events, now)
     all_rejected = bool(rejected) and not events
-    fresh = [] if all_rejected else here.appender.append(events)
+    fresh = [] if all_rejected else here.appender.append(rows)
     body = {"accepted": sum(fresh), "duplicates": len(fresh) - sum(fresh), "rejected": rejected}
     # A client drops what a 202 or a 422 rejects. After a 403 it keeps it, for when its settings are fixed.
     status = (
         "403 Forbidden" if has_foreign else "422 Unprocessable Entity" if all_rejected else "202 Accepted"
     )
     return status, json.dumps(body).encode()
+
+
+@contextmanager
+def _in_turn() -> Iterator[None]:
+    """Batches that are read side by side keep the interpreter from the thread that holds the write lock."""
+    has_turn = _turn.acquire(timeout=_SECONDS_BEHIND_OTHERS)
+    try:
+        yield
+    finally:
+        if has_turn:
+            _turn.release()
 
 
 def _posted(asked: Request) -> list[object]:
