@@ -3,6 +3,7 @@
 import logging
 import threading
 from contextlib import contextmanager
+from itertools import count
 from queue import SimpleQueue
 
 import pytest
@@ -16,15 +17,21 @@ from tocsin.errors import ExplainedError
 
 @contextmanager
 def consuming(url):
-    delivered = SimpleQueue()
+    delivered, numbers = SimpleQueue(), count(100)
     tasks = DeliveryTasks(delivered.put, url)
     tasks.consume()
 
     def goes_through(server):
         polls, pushes = server.calls_of("brpop"), server.calls_of("lpush")
         eventually(lambda: server.calls_of("brpop") > polls, 60)
-        tasks.start(1, was_lost=False)
-        return (delivered.get(timeout=30), server.calls_of("lpush")) == (1, pushes + 1)
+
+        def is_published():
+            tasks.start(number := next(numbers), was_lost=False)
+            while delivered.get(timeout=30) != number:
+                pass
+            return server.calls_of("lpush") == pushes + 1
+
+        return eventually(is_published, 30)
 
     try:
         yield tasks, goes_through
@@ -62,6 +69,22 @@ def test_the_consumer_follows_the_master_there_and_back(redis, caplog):
         other.run("REPLICAOF", "127.0.0.1", redis.port)
         assert goes_through(redis)
     assert [each.message for each in caplog.records if each.levelno > logging.WARNING] == []
+
+
+@pytest.mark.parametrize("denied", ["-@blocking", "resetkeys ~tocsin*"])
+def test_a_redis_that_refuses_the_consumer_is_reported_once_and_gets_no_message(redis, caplog, denied):
+    caplog.set_level(logging.INFO, "tocsin")
+    redis.run("ACL", "SETUSER", "narrow", "on", ">hush", "~*", "&*", "+@all", *denied.split())
+    with consuming(redis.url.replace("//", "//narrow:hush@")) as (tasks, goes_through):
+        eventually(lambda: "out of reach" in caplog.text)
+        probes = redis.calls_of("rpoplpush")
+        eventually(lambda: redis.calls_of("rpoplpush") >= probes + 2)
+        assert [caplog.text.count(each) for each in ("out of reach", "go through Redis")] == [1, 1]
+        assert "permissions" in caplog.text
+        tasks.start(1, was_lost=False)
+        assert redis.calls_of("lpush") == 0
+        redis.run("ACL", "SETUSER", "narrow", "resetkeys", "~*", "+@all")
+        assert goes_through(redis)
 
 
 @pytest.mark.slow

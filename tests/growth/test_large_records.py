@@ -6,14 +6,16 @@ import pytest
 from sqlalchemy import func, select
 
 from tests.timeline import Night
+from tocsin.channels.compose import compose
 from tocsin.core import context, slices
 from tocsin.core.attempts import runs
 from tocsin.core.deadlines import progress
 from tocsin.core.dependencies import roots
 from tocsin.core.model.alerts import Ending
-from tocsin.core.model.incidents import Digest
+from tocsin.core.model.incidents import Digest, Incident
 from tocsin.core.model.record import replace
 from tocsin.core.state import State
+from tocsin.engine import batch
 from tocsin.history.incidents import find_incident
 from tocsin.history.reports import report_on
 from tocsin.store import tables
@@ -50,6 +52,47 @@ def test_a_large_incident_names_its_paused_dags_and_no_other(rig):
         rig.reports("dag.described", dag, run=None, paused=True)
     rig.reports("dag.described", "c", run=None, tags=['"paused":true'], labels={"paused": True})
     assert rig.detail().paused == ["b", "e"]
+    with rig.database.read() as connection:
+        assert report_on(connection, find_incident(connection, 1), "", 1).paused == ["b"]
+
+
+def test_what_is_resolved_by_hand_shows_no_open_alert_while_its_slices_wait(rig):
+    rig.follow(log=LOG)
+    for number in range(20):
+        rig.fails(error=DOWN, dag=f"dag_{number}")
+    rig.acknowledges()
+    rig.after("5s").takes_back()
+    assert "taken back" in rig.after("5m").detail().news
+    rig.resolves()
+    with rig.database.read() as connection:
+        assert RecordStore(connection).get(Incident, 1).open_alerts == 12
+    shown = rig.detail()
+    assert (shown.state, shown.open_alerts, shown.news) == ("resolved", 0, "")
+    assert {(each.ending, each.open_failures) for each in shown.alerts} == {(Ending.BY_HAND, 0)}
+
+
+def test_a_message_of_many_alerts_says_how_many_are_still_open(rig):
+    rig.follow(log=LOG)
+    for number in range(12):
+        rig.fails(error=DOWN, dag=f"dag_{number}")
+    assert "Still open" not in compose(rig.detail()).diagnosis
+    for number in range(3):
+        rig.succeeds(dag=f"dag_{number}", attempt=2)
+    assert compose(rig.detail()).diagnosis.startswith("Still open: 9 of its 12 alerts. ")
+
+
+def test_a_batch_of_large_events_ends_early_and_none_is_lost(rig, monkeypatch):
+    monkeypatch.setattr(batch, "BATCH_BYTES", 100_000)
+    monkeypatch.setattr(batch, "LONGEST_BATCH_SECONDS", 60)
+    rig.follow(log=LOG).running = False
+    error = {"type": "ValueError", "message": "no", "traceback": "  at line 1\n" * 500}
+    for number in range(120):
+        rig.retries(error=error, dag=f"dag_{number}")
+    assert [(rig.engine.run_once(), rig.engine.has_left_work) for _ in range(4)] == [
+        *[(50, True)] * 2,
+        (20, True),
+        (0, False),
+    ]
 
 
 def test_open_failures_come_oldest_first_whether_stored_or_in_hand(rig):

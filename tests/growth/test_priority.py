@@ -41,6 +41,24 @@ def test_it_passes_other_failures_with_its_own_dags_events_and_the_silences(rig)
     assert not rig.engine.has_left_work
 
 
+@pytest.mark.parametrize("is_in_the_log", [False, True])
+def test_it_passes_an_outage_that_is_critical_too(rig, monkeypatch, is_in_the_log):
+    def fails(dag, reason, team="data"):
+        said = {"error": "AirflowException: Bash command failed.", "log_tail": f"psql: error: {reason}"}
+        fields = said if is_in_the_log else {"error": f"OperationalError: {reason}"}
+        rig.fails(dag=dag, severity="critical", team=team, **fields)
+
+    monkeypatch.setattr(priority, "MOST_CRITICAL", 3)
+    rig.follow(log=LOG).running = False
+    for number in range(30):
+        if number == 15:
+            fails("payments", 'relation "cards" does not exist')
+            fails("ledger", "connection 99 to server at db failed: Connection refused", team="finance")
+        fails(f"dag_{number}", f"connection {number} to server at db failed: Connection refused")
+    assert [rig.engine.run_once(), rig.engine.run_once()] == [5, 3]
+    assert [dag for dag, _ in decided(rig)[5:]] == ["payments", "ledger", "dag_29"]
+
+
 def test_it_passes_deadlines_that_are_missed_in_one_instant(rig):
     expect = [{"dag": f"dag_{number}", "every": "1m"} for number in range(20)]
     rig.follow(sections={"expect": expect}, log=LOG).running = False

@@ -285,3 +285,16 @@ def test_another_encoding_is_refused_and_can_still_be_read(postgres, stack, enco
         migrate(database)
     with database.read() as connection:
         assert connection.scalar(text("SELECT 'é'")) == "é"
+
+
+@pytest.mark.parametrize("is_pooled", [False, True])
+def test_times_are_read_whatever_style_the_database_writes_them_in(postgres, stack, tmp_path, is_pooled):
+    url = postgres.new_database()
+    with psycopg.connect(url, autocommit=True) as connection:
+        connection.execute(f"ALTER DATABASE {connection.info.dbname} SET datestyle = 'SQL, DMY'")
+    if is_pooled:
+        url = through(url, stack.enter_context(PgBouncer(postgres)))
+    rig = Rig(tmp_path, url).follow(log=LOG)
+    stack.callback(rig.database.close)
+    rig.fails()
+    assert (rig.events[0].arrived_at, rig.detail().deliveries[0].attempts[0].at) == (rig.now, rig.now)

@@ -120,6 +120,7 @@ def test_the_servers_child_process_is_replaced(serve, pagerduty):
         before = len(accepted)
         eventually(lambda: len(accepted) > before + 5)
     eventually(lambda: paged(pagerduty) >= set(accepted), 30)
+    assert serve.log.count("The process that takes requests has died") == 1
 
 
 @pytest.mark.parametrize("fate", [signal.SIGKILL, signal.SIGSTOP])

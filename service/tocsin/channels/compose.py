@@ -13,6 +13,7 @@ from tocsin.core.model.decisions import Reason
 from tocsin.core.model.incidents import IncidentState
 from tocsin.core.model.subject import Kind
 from tocsin.core.wording import counted, is_web_url, listed, span
+from tocsin.history.reports import MOST_NAMED
 from tocsin.history.views.diagnoses import AttemptView, DiagnosisView
 from tocsin.history.views.incidents import AlertView, IncidentReport, IncidentSummary
 
@@ -160,7 +161,10 @@ def diagnosis_of(report: IncidentReport) -> str:
     is_one_of_many = report.alert_count > 1 or any(alert.map_index_count for alert in report.alerts)
     text = f"{diagnosis.name}: {diagnosis.text}" if is_one_of_many and diagnosis.text else diagnosis.text
     if report.dag_count > 1 and report.alert_count > 1 and not roots_of(report):
-        return f"{report.dag_count:,} DAGs fail together, so look first at what they share. {text}"
+        text = f"{report.dag_count:,} DAGs fail together, so look first at what they share. {text}"
+    # A message lists a few with their states. Of more, it would not show that some are over.
+    if report.alert_count > MOST_NAMED and 0 < report.open_alerts < report.alert_count:
+        return f"Still open: {report.open_alerts:,} of its {report.alert_count:,} alerts. {text}"
     return text
 
 

@@ -28,6 +28,7 @@ from tocsin.store.migrating import migrate_in_a_child
 from tocsin.web.server.process import WebServer
 
 _LISTEN_AGAIN_SECONDS = 5
+_STOPPED = "Tocsin has stopped, as it was told to."
 _HOW_TO_SIGN_IN = "For a one-time link that signs you in as admin, run: tocsin sign-in-link"
 
 log = logging.getLogger(__name__)
@@ -52,6 +53,7 @@ def serve() -> None:
             server.run(on_commit=running.wake, on_hangup=running.reload_rules)
     finally:
         running.stop()
+    log.info(_STOPPED)
 
 
 @click.command()
@@ -64,6 +66,7 @@ def web() -> None:
     _announce(settings)
     log.info(_HOW_TO_SIGN_IN)
     server.run()
+    log.info(_STOPPED)
 
 
 @click.command()
@@ -89,6 +92,7 @@ def worker() -> None:
         while not stopping.is_set():
             time.sleep(0.1)
     running.stop()
+    log.info(_STOPPED)
 
 
 def _open(settings: Settings) -> Node:

@@ -21,6 +21,7 @@ _REST_SECONDS = 60
 _LEAVE_SECONDS = 3
 _RECONNECT_SECONDS = 1
 _ERRORS = OutOfReach, OperationalError, RedisError, OSError
+_LOGGERS = "celery.worker", "celery.worker.consumer.consumer"
 _SETTINGS = {
     # Not `broker_url`, which another program's CELERY_BROKER_URL would override.
     "broker_read_url": "memory://",
@@ -56,6 +57,7 @@ class Broker:
         self._task = self._app.task(name="tocsin.attempt", shared=False, lazy=False)(run)
         self._url = url
         self._master: str | None = None
+        self._connecting_to: str | None = None
         self._producers: Any = None
         self._rests_until = 0.0
         self._problem: str | None = None
@@ -64,15 +66,17 @@ class Broker:
 
     def consume(self) -> None:
         try:
-            self._find_master()
+            self._publish_to(find_master(self._url))
         except InClusterMode:
             raise
         except OutOfReach as error:
             self._lose(error)
         self._app.set_default()  # That is where the pool's threads look for the task.
         self._app.steps["worker"].add(_Ticker)
-        for name in ("celery.worker", "celery.worker.consumer.consumer"):
-            logging.getLogger(name).addFilter(_is_not_about_redis)
+        for name in _LOGGERS:
+            logging.getLogger(name).addFilter(self._is_not_about_redis)
+        # It warns of each message that a stopping worker hands back, as if that were a loss.
+        logging.getLogger("kombu.transport.virtual.base").setLevel(logging.ERROR)
         self._consumer.start()
 
     def publish(self, attempt_id: int) -> bool:
@@ -81,7 +85,7 @@ class Broker:
             return False
         try:
             if not self._master:
-                self._find_master()
+                self._publish_to(find_master(self._url))
             with self._producers.acquire(block=True) as producer:
                 self._task.apply_async((attempt_id,), producer=producer)
         except _ERRORS as error:
@@ -96,14 +100,14 @@ class Broker:
     def leave(self) -> None:
         self._leaving.set()
         self._consumer.stop(_LEAVE_SECONDS)
+        for name in _LOGGERS:
+            logging.getLogger(name).removeFilter(self._is_not_about_redis)
 
-    def _find_master(self) -> str:
-        master = find_master(self._url)
+    def _publish_to(self, master: str) -> None:
         self._producers = producers[self._app.connection_for_write(master)]
         if master != self._master:
             log.info("Deliveries go through Redis at %s.", place_of(master))
         self._master, self._rests_until, self._problem = master, 0, None
-        return master
 
     def _lose(self, error: Exception) -> None:
         if str(error) != self._problem:
@@ -113,7 +117,7 @@ class Broker:
 
     def _run_worker(self) -> None:
         try:
-            master = self._find_master()
+            master = self._connecting_to = find_master(self._url)
         except OutOfReach as error:
             self._lose(error)
             return
@@ -131,7 +135,17 @@ class Broker:
         """Runs in the worker's own thread, the only one from which it can be shut down."""
         if self._leaving.is_set():
             raise SystemExit
+        # Only now: Redis may take messages, and refuse to hand them out.
+        if master := self._connecting_to:
+            self._connecting_to = None
+            self._publish_to(master)
         self._consumer.watch.renew()
+
+    def _is_not_about_redis(self, _: logging.LogRecord) -> bool:
+        """Celery takes the loss of Redis for the end of the process, and would say so."""
+        if isinstance(error := sys.exception(), _ERRORS) and not self._leaving.is_set():
+            self._lose(error)
+        return not isinstance(error, _ERRORS)
 
 
 class _Ticker(bootsteps.StartStopStep):
@@ -142,8 +156,3 @@ class _Ticker(bootsteps.StartStopStep):
 
     def start(self, parent: Any) -> None:
         parent.timer.call_repeatedly(0.25, self._on_tick)
-
-
-def _is_not_about_redis(_: logging.LogRecord) -> bool:
-    """Celery takes the loss of Redis for the end of the process, and would say so."""
-    return not isinstance(sys.exception(), _ERRORS)

@@ -29,9 +29,10 @@ class DeliveryTasks:
             self._broker.consume()
 
     def start(self, attempt_id: int, was_lost: bool) -> None:
-        if self._broker and was_lost:
-            # Workers can go deaf while Redis still takes messages.
-            self._broker.rest()
+        if was_lost:
+            log.warning("A send was lost, with its process or on its way to one. Making it again.")
+            if self._broker:  # Workers can go deaf while Redis still takes messages.
+                self._broker.rest()
         if not (self._broker and self._broker.publish(attempt_id)):
             threading.Thread(target=self._run, args=(attempt_id,), name="send", daemon=True).start()
 

@@ -39,6 +39,8 @@ SMALLEST_BATCH = 250
 """What is read after a small batch or a costly one. From there it grows, so that little is read in vain."""
 MOST_ALERTS_IN_A_BATCH = 400
 LONGEST_BATCH_SECONDS = 0.2
+BATCH_BYTES = 2_000_000
+"""Of events and records as they are stored. In memory they take several times as much."""
 TRIES = 3
 _ALERTING = frozenset((*FAILURES, EventType.SLA_MISSED))
 _FEW = 20
@@ -157,9 +159,9 @@ class Engine:
             if was_behind and (urgent := self._priority.take(connection, rules, self._timers_ahead)):
                 return self._apply(records, urgent, [], urgent[-1].arrived_at)
             size = min(self._size, BATCH_SIZE)
-            stored = event_log.pending(connection, size)
-            pending = list(_a_moments_work(stored))
-            is_full = len(pending) == size or len(pending) < len(stored)
+            stored = event_log.pending(connection, size, BATCH_BYTES)
+            pending, weight = list(_a_moments_work(stored)), sum(len(each.body) for each in stored)
+            is_full = len(stored) == size or len(pending) < len(stored) or weight >= BATCH_BYTES
             until = pending[-1].arrived_at if is_full else self._node.clock()
             due = records.due_timers(until, size)
             if len(due) == size:
@@ -170,7 +172,9 @@ class Engine:
             self._is_behind = self.has_left_work = is_full or self._ran_out_of_time
             self._timers_ahead = sum(SLICE if timer.slice else 1 for timer in due)
             is_costly = self._ran_out_of_time or len(pending) < len(stored)
-            self._size = max(handled + handled // 4 if is_costly else 4 * handled, SMALLEST_BATCH)
+            fitting = max(len(stored), handled) * BATCH_BYTES // max(weight + records.bytes_read, 1)
+            wanted = handled + handled // 4 if is_costly else 4 * handled
+            self._size = max(min(wanted, fitting), SMALLEST_BATCH)
             return handled
 
     def _apply(

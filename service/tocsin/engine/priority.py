@@ -1,6 +1,9 @@
 """In a backlog, a failure goes ahead of other DAGs' events, and takes its own DAG's earlier ones along."""
 
+import re
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from itertools import chain, zip_longest
 
 from tocsin.core.model.events import Event, Report
 from tocsin.core.model.severity import Severity
@@ -18,7 +21,9 @@ LARGEST_SHARE = 0.001
 MOST_OF_ONE_DAG = 200
 MOST_AHEAD = 100
 MOST_CRITICAL = 20
-"""Where more come at once, they are the backlog. The newest is the likeliest to be about something else."""
+"""Where more come at once, they are the backlog."""
+_WORD = re.compile(r"\b[^\W\d_]+\b")
+_TELLING_WORDS = 4
 
 
 class Priority:
@@ -42,7 +47,8 @@ class Priority:
         self, connection: Connection, rules: Rules, first: int, last: int, timers_ahead: int
     ) -> Iterator[Event]:
         soon = first - 1 + max(SHORT_BACKLOG - timers_ahead, 0)
-        for dag in backlog.critical_dags(connection, max(self._critical.after, soon), MOST_CRITICAL):
+        failures = backlog.critical_failures(connection, max(self._critical.after, soon), LONG_BACKLOG)
+        for dag in _least_alike(failures)[:MOST_CRITICAL]:
             own = _pending_of(connection, dag, first)
             critical = [
                 each for each in own if isinstance(each, Report) and each.severity is Severity.CRITICAL
@@ -61,6 +67,18 @@ class Priority:
             taken += _pending_of(connection, dag, first)
         self._others.reach(last)
         return taken
+
+
+def _least_alike(failures: Sequence[tuple[str, str | None, str]]) -> list[str]:
+    """Their DAGs: the newest of each team and error, the rarest first, and then the next of each.
+
+    An outage's errors begin with the same words. Finding their causes would cost as much as deciding them.
+    """
+    alike = defaultdict[object, list[str]](list)
+    for dag, team, error in failures:
+        alike[team, *_WORD.findall(error)[:_TELLING_WORDS]].append(dag)
+    in_turn = chain.from_iterable(zip_longest(*sorted(alike.values(), key=len)[:MOST_CRITICAL]))
+    return list(dict.fromkeys(filter(None, in_turn)))
 
 
 class _Look:

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from sqlalchemy import Connection, bindparam, select
 
 from tocsin.core.model.incidents import N
+from tocsin.core.model.keys import key_of
 from tocsin.core.model.record import replace
 from tocsin.store.bulk import select_among
 from tocsin.store.tables import dags, incident_dags
@@ -30,5 +31,6 @@ def with_all_dags(connection: Connection, incident: N) -> N:
     )
 
 
-def paused_among(connection: Connection, dag_keys: Iterable[str]) -> list[str]:
+def paused_among(connection: Connection, deployment: str, dag_ids: Iterable[str]) -> list[str]:
+    dag_keys = (key_of(deployment, dag_id) for dag_id in dag_ids)
     return sorted(dag_id for (dag_id,) in select_among(connection, _PAUSED, dags.c.key, dag_keys))

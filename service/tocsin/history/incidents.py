@@ -7,7 +7,6 @@ from sqlalchemy import Connection, select
 from tocsin.core.model.alerts import Alert, Failure
 from tocsin.core.model.events import Event, RoutedEvent, TaskInspected, TaskReport
 from tocsin.core.model.incidents import Incident, Notifiable, Storm
-from tocsin.core.model.keys import key_of
 from tocsin.core.model.subject import Kind
 from tocsin.errors import NotThere
 from tocsin.history.changes import first_bad, last_good
@@ -138,14 +137,13 @@ def _with_long_lists(
     name = "runs_left_failed"
     runs, run_count = runs_left_failed(connection, incident, sections.start(name), sections.sizes[name])
     sections.note(name, len(runs), run_count)
-    dag_keys = (key_of(incident.deployment, dag_id) for dag_id in incident.dag_ids)
     return IncidentReport.of(
         report,
         alerts=alert_views(connection, incident, alerts, diagnosed(store, incident)[0]),
         linked=list(linked_incidents(store, incident, links, url)),
         runs_left_failed=runs,
         impact=impact_of(connection, incident, report.linked, _MOST_DAGS),
-        paused=paused_among(connection, dag_keys),
+        paused=paused_among(connection, incident.deployment, incident.dag_ids),
     )
 
 

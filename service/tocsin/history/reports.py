@@ -6,7 +6,16 @@ from collections.abc import Iterator, Sequence
 from sqlalchemy import Connection, Select, bindparam, distinct, func, select
 
 from tocsin.core.model.alerts import VERBS, Alert, Ending, Failure
-from tocsin.core.model.incidents import Digest, Incident, IncidentLink, LinkType, Notifiable, Storm
+from tocsin.core.model.incidents import (
+    MOST_DAGS,
+    Digest,
+    Incident,
+    IncidentLink,
+    IncidentState,
+    LinkType,
+    Notifiable,
+    Storm,
+)
 from tocsin.core.model.keys import key_of
 from tocsin.core.model.subject import Kind
 from tocsin.core.routing.pending_alerts import BLOCKED_BY
@@ -97,6 +106,8 @@ def summary_of(incident: Notifiable, url: str, links: Sequence[LinkView] = ()) -
             counts = {"alert_count": count, "task_count": count, "open_alerts": incident.open_incidents}
         case Digest():
             headline, cause = f"{incident.title} of route {incident.route}", incident.totals
+    if incident.resolved:  # The alerts of a large one follow it in slices.
+        counts["open_alerts"] = 0
     return IncidentSummary.of(
         incident,
         id=incident.key,
@@ -157,11 +168,15 @@ def report_on(connection: Connection, incident: Notifiable, url: str, most_alert
         # So that the title is of the very attempt that the rest shows.
         title=_title(summary.headline, diagnosis.cause),
         cause=diagnosis.cause,
-        news=incident.news,
+        news=incident.news if incident.state is IncidentState.OPEN else "",
         linked=linked,
         page_waits=incident.notified_at is not None and any(each.waits_for_root for each in alerts),
         impact=impact_of(connection, incident, linked, most_alerts),
-        paused=paused_among(connection, {key_of(each.deployment, each.dag_id) for each in alerts}),
+        paused=paused_among(
+            connection,
+            incident.deployment,
+            {*incident.dag_ids[:MOST_DAGS], *(each.dag_id for each in alerts)},
+        ),
         diagnosis=diagnosis,
         alerts=alert_views(connection, incident, alerts, lead),
         attempts=attempt_views(failure),
@@ -224,6 +239,8 @@ def alert_views(
             "map_index_count": indexes if alert.mapped else 0,
             "map_indexes": named,
         }
+        if incident.resolved and not alert.ending:
+            derived |= {"ending": incident.ending, "open_failures": 0}
         views.append(AlertView.of(alert, **derived))
     return views
 

@@ -15,10 +15,10 @@ from sqlalchemy import URL, Connection, create_engine, event, exc
 from tocsin.store.primary import Driver, Hosts, ask, cut, is_pooled
 
 _ENGINE_LOCK = int.from_bytes(b"tocsin")
-# One round trip. The limit keeps a frozen worker from holding its locks.
+# One round trip. The limit keeps a frozen worker from holding its locks. psycopg reads times only as ISO.
 _OPENING = (
     "SHOW transaction_read_only; BEGIN ISOLATION LEVEL READ COMMITTED; "
-    "SET LOCAL idle_in_transaction_session_timeout = '{}s'"
+    "SET LOCAL idle_in_transaction_session_timeout = '{}s'; SET LOCAL datestyle = ISO"
 )
 _TAKE_ENGINE_LOCK = f"; SELECT pg_advisory_xact_lock({_ENGINE_LOCK})"
 _NOT_UTF8 = (

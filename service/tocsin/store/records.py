@@ -128,6 +128,7 @@ class RecordWriter(RecordStore):
     def __init__(self, connection: Connection) -> None:
         super().__init__(connection)
         self._with_unknown: defaultdict[type[Record], dict[Key, bytes]] = defaultdict(dict)
+        self.bytes_read = 0
 
     def changes_of(self, state: State, outcomes: Sequence[Outcome] = ()) -> Changes:
         """Made ahead of `save`, so that the write lock is held briefly."""
@@ -153,6 +154,7 @@ class RecordWriter(RecordStore):
 
     def _read(self, kind: type[Record], bodies: bytes) -> list[Record]:
         records = super()._read(kind, bodies)
+        self.bytes_read += len(bodies)
         # What this release wrote comes out the same again.
         if json.encode(records) != bodies:
             for record, body in zip(records, _BODIES.decode(bodies), strict=True):

@@ -1,8 +1,9 @@
 """Finding the urgent events among very many pending ones."""
 
 from collections.abc import Sequence
+from functools import cache
 
-from sqlalchemy import Connection, bindparam, func, or_, select
+from sqlalchemy import JSON, Connection, Select, bindparam, cast, func, or_, select, type_coerce
 
 from tocsin.core.model.events import FAILURES, EventType
 from tocsin.core.model.severity import Severity
@@ -11,6 +12,7 @@ from tocsin.store.tables import events
 
 # People's actions and faults have none. A silence must come before what it covers.
 NO_DAG = ""
+_START_OF_ERROR = 200
 
 _EVENT, _OWN = events.c, events.alias("own").c
 _IS_PENDING = _EVENT.reason.is_(None)
@@ -31,14 +33,6 @@ _ONE_TOO_MANY = (
     .scalar_subquery()
 )
 _URGENT_DAGS = select(_FAILING.c.dag_id).where(_ONE_TOO_MANY.is_(None)).limit(bindparam("dags"))
-# The column `severity` is set only by the decision. A label of that name is found too, which does no harm.
-_CRITICAL = (
-    select(_EVENT.dag_id)
-    .where(_IS_PENDING, _EVENT.seq > bindparam("after"), or_(*(_EVENT.type == kind for kind in FAILURES)))
-    .where(_EVENT.body.like(f'%"severity":"{Severity.CRITICAL}"%'))
-    .order_by(_EVENT.seq.desc())
-    .limit(bindparam("most"))
-)
 _OF_DAG = (
     STORED.where(_EVENT.dag_id == bindparam("dag"), _EVENT.seq >= bindparam("first"))
     .where(func.coalesce(_EVENT.reason, "") == "")
@@ -55,9 +49,24 @@ def last_seq(connection: Connection) -> int:
     return connection.scalar(_LAST) or 0
 
 
-def critical_dags(connection: Connection, after: int, most: int) -> Sequence[str]:
-    """Of the newest failures after `after` that are pending, and say that they are critical."""
-    return list(dict.fromkeys(connection.scalars(_CRITICAL, {"after": after, "most": most})))
+def critical_failures(connection: Connection, after: int, most: int) -> Sequence[tuple[str, str | None, str]]:
+    """The newest after `after` that are pending: the DAG, the team and how the error begins."""
+    return connection.execute(_critical(connection.dialect.name), {"after": after, "most": most}).all()
+
+
+@cache
+def _critical(dialect: str) -> Select[str, str | None, str]:
+    body = (type_coerce if dialect == "sqlite" else cast)(_EVENT.body, JSON)
+    texts = body["error", "log", "errors", 0, "message"], body["error", "message"]
+    error = func.substr(func.coalesce(*(each.as_string() for each in texts), ""), 1, _START_OF_ERROR)
+    return (
+        select(_EVENT.dag_id, body["team"].as_string(), error)
+        .where(_IS_PENDING, _EVENT.seq > bindparam("after"), or_(*(_EVENT.type == kind for kind in FAILURES)))
+        # The column `severity` is set only by the decision. A label of that name is found too, to no harm.
+        .where(_EVENT.body.like(f'%"severity":"{Severity.CRITICAL}"%'))
+        .order_by(_EVENT.seq.desc())
+        .limit(bindparam("most"))
+    )
 
 
 def urgent_dags(connection: Connection, after: int, first: int, most: int, dags: int) -> Sequence[str]:

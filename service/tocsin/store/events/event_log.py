@@ -1,5 +1,6 @@
 """Appending events, and recording what was decided about them."""
 
+import math
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from contextlib import suppress
@@ -26,6 +27,7 @@ from tocsin.store.tables import events, timeline
 _EVENT: json.Decoder[Event] = json.Decoder(reduce(or_, EVENT_CLASSES.values()))
 _DECISION = json.Decoder(Decision)
 _USUAL = {str(reason): Decision.of([note]) for reason, note in USUAL_NOTES.items()}
+_READ_AT_ONCE = 50
 STORED = select(*events.c["seq", "arrived_at", "body", "packed"])
 _DECISIONS = select(*events.c["seq", "reason", "decision"])
 _PENDING = STORED.where(events.c.reason.is_(None)).order_by(events.c.seq).limit(bindparam("most"))
@@ -131,9 +133,15 @@ def read(connection: Connection, query: Executable, **values: object) -> list[St
     return [StoredEvent(*row) for row in connection.execute(query, values).all()]
 
 
-def pending(connection: Connection, limit: int) -> list[StoredEvent]:
+def pending(connection: Connection, limit: int, room: float = math.inf) -> list[StoredEvent]:
+    """It stops short of the limit once their bodies fill the room, in bytes."""
     # By row and not by a cursor: PostgreSQL commits its ids out of order.
-    return read(connection, _PENDING, most=limit)
+    found: list[StoredEvent] = []
+    with connection.execute(_PENDING, {"most": limit}) as rows:
+        while room > 0 and (some := [StoredEvent(*row) for row in rows.fetchmany(_READ_AT_ONCE)]):
+            found += some
+            room -= sum(len(each.body) for each in some)
+    return found
 
 
 def describe_pending(connection: Connection, seq: int) -> tuple[str, str] | None:

@@ -66,9 +66,9 @@ def _take_events(here: Site, asked: Request) -> tuple[str, bytes]:
                 rejected.append({"index": index, "error": str(error)})
                 has_foreign |= isinstance(error, ForeignEvent)
         rows = [event_log.row_of(event) for event in events]
-    del posted  # It can be far larger than its events, and the commit takes a while.
     token.admit(events, now)
     all_rejected = bool(rejected) and not events
+    del posted, events  # They can be far larger than the rows, and the commit takes a while.
     fresh = [] if all_rejected else here.appender.append(rows)
     body = {"accepted": sum(fresh), "duplicates": len(fresh) - sum(fresh), "rejected": rejected}
     # A client drops what a 202 or a 422 rejects. After a 403 it keeps it, for when its settings are fixed.

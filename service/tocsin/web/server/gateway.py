@@ -63,10 +63,11 @@ class Gateway:
         disconnect.cancel()
 
     async def _reply(self, environ: WSGIEnvironment, receive: _Receive, pool: Pool) -> wsgi.Reply:
-        def reply_to(body: object) -> Awaitable[wsgi.Reply]:
+        def reply() -> Awaitable[wsgi.Reply]:
+            body.seek(0)
             return pool.admit(partial(wsgi.call, self._application, environ, body))
 
-        length, body = int(environ.get("CONTENT_LENGTH", 0)), bytearray()
+        length, body = int(environ.get("CONTENT_LENGTH", 0)), io.BytesIO()
         if length > SMALL_BODY or "HTTP_TRANSFER_ENCODING" in environ:
             # Flask first sees a long request without its body, and may refuse its token or its length.
             if refusal := await pool.admit(partial(self._without_body, environ)):
@@ -74,10 +75,10 @@ class Gateway:
             if length or not await _read(receive, body, SMALL_BODY):
                 async with pool.room_for(length or LARGEST_BODY):
                     await _read(receive, body, length or LARGEST_BODY + 1)
-                    return await reply_to(io.BytesIO(body))
+                    return await reply()
         elif length:
             await _read(receive, body, length)
-        return await reply_to(io.BytesIO(body))
+        return await reply()
 
     def _without_body(self, environ: WSGIEnvironment) -> wsgi.Reply | None:
         with suppress(_BodyNeeded):
@@ -85,14 +86,14 @@ class Gateway:
         return None
 
 
-async def _read(receive: _Receive, body: bytearray, enough: int) -> bool:
+async def _read(receive: _Receive, body: io.BytesIO, enough: int) -> bool:
     """Adds to the body until it has ended or is long enough. Gives whether it has ended."""
     async with asyncio.timeout(BODY_SECONDS):
-        while len(body) < enough:
+        while body.tell() < enough:
             message = await receive()
             if message["type"] == "http.disconnect":
                 raise ConnectionError
-            body += message["body"]
+            body.write(message["body"])
             if not message.get("more_body"):
                 return True
     return False

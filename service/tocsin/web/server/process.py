@@ -1,5 +1,6 @@
 """Running the application under Granian. That takes a child process, so requests get a core of their own."""
 
+import logging
 import math
 import multiprocessing
 import os
@@ -10,6 +11,7 @@ import threading
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
+from itertools import count
 
 from granian import Granian
 from granian.constants import HTTPModes, Interfaces, Loops
@@ -26,6 +28,9 @@ MOST_CONNECTIONS = 1_024
 HEADER_SECONDS = 10
 LARGEST_HEADER = 32 * 1024
 STOP_WITHIN_SECONDS = 10
+_HAS_STARTED, _HAS_COMMITTED = b"+", b"!"
+
+log = logging.getLogger(__name__)
 
 
 class WebServer:
@@ -54,10 +59,14 @@ class WebServer:
         """Returns after SIGTERM or SIGINT. Both callbacks run in this process."""
         commits, child_end = socket.socketpair()
 
+        children = count()
+
         def receive_commits() -> bool:
-            if is_open := bool(commits.recv(4096)):
+            if received := commits.recv(4096):
                 on_commit()
-            return is_open
+            if _HAS_STARTED in received and next(children):
+                log.warning("The process that takes requests has died. Another takes its place.")
+            return bool(received)
 
         Loop("listener for commits", receive_commits, every=1, patience=math.inf).start()
         # A fork would copy the locks of this process's other threads.
@@ -97,8 +106,9 @@ def _application(parent: socket.socket) -> Callable[..., object]:
 
     def wake_parent() -> None:
         with suppress(OSError):
-            parent.send(b"!", socket.MSG_DONTWAIT)
+            parent.send(_HAS_COMMITTED, socket.MSG_DONTWAIT)
 
+    parent.send(_HAS_STARTED)
     threading.Thread(target=die_with_parent, daemon=True).start()
     signal.signal(signal.SIGHUP, signal.SIG_IGN)
     start_logging()
