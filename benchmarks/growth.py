@@ -26,6 +26,7 @@ SERVED = {
     shapes.MissesInOneRun: 100,
     shapes.WithinExpectations: 200,
     shapes.DagsInOneOutage: 2_000,
+    shapes.OutageThatRecovers: 2_000,
     shapes.FailedRunsOfOneTask: 4_320,
     shapes.IncidentsInOneStorm: 500,
 }

@@ -95,7 +95,7 @@ class Engine:
             self._tried, self._pulsed_at = config.rules, now
             self._siding.take_over()
         if (self._single_steps_left or not expects_work) and not self._has_work():
-            self._single_steps_left = 0
+            self._single_steps_left, self._size = 0, SMALLEST_BATCH
             self._is_behind = self.has_left_work = False
             return 0
         if self._single_steps_left:

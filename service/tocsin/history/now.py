@@ -27,6 +27,7 @@ MOST_ROWS = 50
 MOST_WITHIN = 5
 MOST_RESOLVED = 5
 _SIZES = {"rows": MOST_ROWS, "incidents": 100}
+_REACH = {"headline", "dag_ids", "dag_count", "alert_count", "task_count", "open_alerts"}
 _STORM = incidents.alias("storm").c
 _ENDED_WITH_STORM = exists().where(_STORM.key == incidents.c.storm_id, _STORM.resolved_at.is_not(None))
 # Such a warning has made way for the incident that it warned of.
@@ -116,7 +117,7 @@ def _row(
     within = [*cause.own, *in_storm] if cause.own[1:] else in_storm
     return CauseRow.of(
         summaries[own[0].key],
-        **together.model_dump(include={"headline", "dag_ids", "dag_count", "alert_count", "task_count"}),
+        **together.model_dump(include=_REACH),
         key=cause.key,
         delivery=_delivery(
             [summaries[each.key] for each in (*cause.own, *cause.in_storm) if each.key in summaries]
@@ -147,10 +148,14 @@ def _as_one(connection: Connection, own: Sequence[Notifiable]) -> Notifiable:
     if len(own) == 1 or not isinstance(own[0], Incident):
         return own[0]
     of_them = alerts.c.incident_id.in_([each.key for each in own]), alerts.c.failures > 0
-    work = select(*alerts.c["dag_id", "task_id"]).where(*of_them).distinct().subquery()
-    count, tasks = connection.execute(select(func.count(), func.count(work.c.task_id))).one()
+    names, open_in = alerts.c["dag_id", "task_id"], func.max(alerts.c.open_incident).label("open_in")
+    work = select(*names, open_in).where(*of_them).group_by(*names).subquery()
+    counts = select(func.count(), func.count(work.c.task_id), func.count(work.c.open_in))
+    count, tasks, still_open = connection.execute(counts).one()
     dag_ids = tuple(
         dict.fromkeys(dag_id for each in own for dag_id in with_all_dags(connection, each).dag_ids)
     )
     runs = count - tasks if any(isinstance(each, Incident) and each.run_alerts for each in own) else 0
-    return replace(own[0], dag_ids=dag_ids, more_dags=0, alert_count=count, run_alerts=runs)
+    return replace(
+        own[0], dag_ids=dag_ids, more_dags=0, alert_count=count, open_alerts=still_open, run_alerts=runs
+    )

@@ -55,6 +55,14 @@ def test_an_outage_of_several_teams_is_one_row_that_keeps_its_key(by_team, clien
     assert read(client, "/").startswith("(2) Now")
 
 
+def test_a_row_of_several_teams_says_how_much_is_still_open_once_some_has_recovered(by_team, client):
+    for dag, team in zip("abcd", ("ads", "ads", "growth", "growth"), strict=True):
+        by_team.fails(dag=dag, error=OUTAGE, team=team)
+    assert "alerts open" not in read(client, "/")
+    by_team.succeeds(dag="a", attempt=2)
+    assert "4 tasks · 4 DAGs · 3 alerts open" in read(client, "/")
+
+
 def test_a_storm_on_two_routes_is_one_row(rig, client):
     route = {"storm_limit": 2, "continue": True}
     rig.follow(
