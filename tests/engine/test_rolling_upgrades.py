@@ -218,10 +218,35 @@ def test_the_api_runs_a_set_aside_event_again_once(poisoned):
     assert [run_again(seq).status_code for seq in (2, 99, 10**30)] == [404] * 3
     assert run_again(1).json == run_again(1).json == {"seq": 1, "copy_seq": 5}
     poisoned.settle()
-    original, *_, copy = poisoned.events
+    original, copy = poisoned.events[0], poisoned.events[4]
     assert original.outcome.event_seqs == [5]
     assert (copy.id, copy.at, copy.arrived_at) == ("first", original.at, poisoned.now)
     assert [(each.dag_ids, each.state) for each in poisoned.incidents] == [([], "open"), (["one"], "open")]
+
+
+def test_the_alert_names_all_that_wait_and_then_what_is_left(poisoned, slack):
+    shown = slack.messages[0].shown
+    assert ["Event 3 (task.failed, two load)" in shown, "1 (task.failed, one load)" in shown] == [True, True]
+    assert "tocsin run-again --all" in shown
+    set_aside.run_again(poisoned.database, [3], poisoned.now)
+    poisoned.after("5s")
+    shown = slack.messages[0].shown
+    assert ("tocsin run-again 1" in shown, "two load" in shown) == (True, False)
+    assert poisoned.incidents[0].pings == 1
+
+
+def test_a_critical_failure_that_is_set_aside_wakes_somebody_and_its_number_stays_good(rig, monkeypatch):
+    routes = [{"match": {"severity": "critical"}, "to": "pager"}, {"to": "chat"}]
+    with monkeypatch.context() as bug:
+        bug.setattr(batch, "decide", lambda *given: 1 / 0 if given[2].dag_id else core.decide(*given))
+        rig.follow(routes, pager={"type": "log"}, chat={"type": "log"}).fails(severity="critical")
+        assert rig.delivery("pager").state == "sent"
+        [first] = set_aside.run_again(rig.database, [1], rig.now)
+        rig.settle()
+    [second] = set_aside.run_again(rig.database, [1], rig.now)
+    rig.settle()
+    assert second.copy_seq > first.copy_seq
+    assert [each.kind for each in rig.incidents if each.state == "open"] == ["failed"]
 
 
 def test_the_command_runs_all_again_and_that_ends_the_alert(poisoned, database_url, tmp_path):

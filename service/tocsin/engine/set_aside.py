@@ -17,6 +17,7 @@ from tocsin.core.decide import decide, pass_time
 from tocsin.core.lookahead import load_ahead
 from tocsin.core.model.decisions import Decision, Reason
 from tocsin.core.model.events import EventType
+from tocsin.core.model.severity import Severity
 from tocsin.core.model.timers import Timer
 from tocsin.errors import NotThere
 from tocsin.health import faults
@@ -24,6 +25,7 @@ from tocsin.node import Node
 from tocsin.store import counts
 from tocsin.store.database import Connection, Database, DatabaseUnavailable
 from tocsin.store.events import event_log, set_aside
+from tocsin.store.health import present_faults
 from tocsin.store.records import RecordStore
 
 WAIT_FOR_A_NEWER_SECONDS = 1.0
@@ -31,6 +33,7 @@ WAIT_FOR_A_NEWER_SECONDS = 1.0
 _ALONE_SECONDS = 60
 _LONGEST_TAKE_OVER_SECONDS = 0.5
 _RUN_AGAIN_AT_ONCE = 100
+_MOST_NAMED = 5
 
 Culprit = str | int
 """A timer's key or an event's number."""
@@ -45,7 +48,15 @@ class RunAgain(BaseModel):
 
 
 def run_again(database: Database, seqs: Sequence[int], now: datetime) -> list[RunAgain]:
-    """The alert about set-aside work resolves once none is left."""
+    """The alert about set-aside work then names what is left, or resolves."""
+    done = _copy(database, seqs, now)
+    with database.engine_lock() as connection, database.writing(connection):
+        if done and (left := set_aside.waiting_events(connection, 1)):
+            _report(connection, left[0], now)
+    return done
+
+
+def _copy(database: Database, seqs: Sequence[int], now: datetime) -> list[RunAgain]:
     done = []
     for start in range(0, len(seqs), _RUN_AGAIN_AT_ONCE):
         with database.engine_lock() as connection, database.writing(connection):
@@ -55,6 +66,22 @@ def run_again(database: Database, seqs: Sequence[int], now: datetime) -> list[Ru
                 done.append(RunAgain(seq=seq, copy_seq=copy))
             _end_fault(connection, now)
     return done
+
+
+def _report(connection: Connection, seq: int, now: datetime) -> None:
+    """One alert stands for all that wait, so it names the others too."""
+    text = event_log.decisions(connection, [seq])[seq].text
+    advice = f"To run it again: tocsin run-again {seq}"
+    if others := [each for each in set_aside.waiting_events(connection, _MOST_NAMED + 2) if each != seq]:
+        names = ["{} ({}, {})".format(each, *event_log.describe(connection, each)) for each in others]
+        more = " and more" if others[_MOST_NAMED:] else ""
+        text += f" Also set aside: {', '.join(names[:_MOST_NAMED])}{more}."
+        advice = "To run all again: tocsin run-again --all"
+    if present_faults(connection).get(faults.ENGINE) == f"{text} {advice}":
+        return
+    # Whoever such a failure would have woken must hear of it this way.
+    severity = Severity.CRITICAL if set_aside.is_a_critical_failure_waiting(connection) else None
+    faults.report(connection, faults.ENGINE, f"{text} {advice}", now, severity=severity)
 
 
 def _end_fault(connection: Connection, now: datetime) -> None:
@@ -92,15 +119,14 @@ class Siding:
                 else:
                     RecordStore(connection).delete(Timer, culprit)
                 faults.report(connection, faults.ENGINE, f"A timer {failure}", now)
-            elif found := event_log.describe_pending(connection, culprit):
-                kind, subject = found
+            elif event_log.is_pending(connection, culprit):
+                kind, subject = event_log.describe(connection, culprit)
                 text = f"Event {culprit} ({kind}, {subject}) {failure}"
                 event_log.record_decision(connection, culprit, Decision(Reason.SET_ASIDE, text))
                 counts.add(connection, {(counts.EVENTS, kind): 1, (counts.DECISIONS, Reason.SET_ASIDE): 1})
                 # Reporting a report that failed would never end.
                 if kind != EventType.BROKEN:
-                    advice = f"To run it again: tocsin run-again {culprit}"
-                    faults.report(connection, faults.ENGINE, f"{text} {advice}", now)
+                    _report(connection, culprit, now)
 
     def take_over(self) -> None:
         """Run again what an older engine could not read and this one can."""
@@ -115,7 +141,7 @@ class Siding:
                 self._tried.add(culprit)
             elif isinstance(culprit, int):
                 with suppress(NotThere):
-                    run_again(database, [culprit], self._node.clock())
+                    _copy(database, [culprit], self._node.clock())
             else:
                 self._unpark(culprit)
 

@@ -9,6 +9,7 @@ from tocsin.core.model.errors import Error
 from tocsin.core.model.events import TocsinBroken, TocsinRecovered
 from tocsin.core.model.own_faults import RECEIVER
 from tocsin.core.model.own_faults import receiver_subject as receiver_subject
+from tocsin.core.model.severity import Severity
 from tocsin.node import Node
 from tocsin.store.database import Connection
 from tocsin.store.events import event_log
@@ -86,6 +87,7 @@ def report(
     incident_id: int | None = None,
     receiver: str | None = None,
     team: str | None = None,
+    severity: Severity | None = None,
 ) -> None:
     save_fault(connection, subject, text)
     broken = TocsinBroken(
@@ -95,6 +97,7 @@ def report(
         incident_id=incident_id,
         receiver=receiver,
         team=team,
+        severity=severity,
     )
     event_log.append_one(connection, broken)
 

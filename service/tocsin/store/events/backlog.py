@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from functools import cache
 
-from sqlalchemy import JSON, Connection, Select, bindparam, cast, func, or_, select, type_coerce
+from sqlalchemy import JSON, Connection, Select, and_, bindparam, cast, func, or_, select, type_coerce
 
 from tocsin.core.model.events import FAILURES, EventType
 from tocsin.core.model.severity import Severity
@@ -33,6 +33,10 @@ _ONE_TOO_MANY = (
     .scalar_subquery()
 )
 _URGENT_DAGS = select(_FAILING.c.dag_id).where(_ONE_TOO_MANY.is_(None)).limit(bindparam("dags"))
+# The column `severity` is set only by the decision. A label of that name is found too, which does no harm.
+IS_CRITICAL_FAILURE = and_(
+    or_(*(_EVENT.type == kind for kind in FAILURES)), _EVENT.body.like(f'%"severity":"{Severity.CRITICAL}"%')
+)
 _OF_DAG = (
     STORED.where(_EVENT.dag_id == bindparam("dag"), _EVENT.seq >= bindparam("first"))
     .where(func.coalesce(_EVENT.reason, "") == "")
@@ -61,9 +65,7 @@ def _critical(dialect: str) -> Select[str, str | None, str]:
     error = func.substr(func.coalesce(*(each.as_string() for each in texts), ""), 1, _START_OF_ERROR)
     return (
         select(_EVENT.dag_id, body["team"].as_string(), error)
-        .where(_IS_PENDING, _EVENT.seq > bindparam("after"), or_(*(_EVENT.type == kind for kind in FAILURES)))
-        # The column `severity` is set only by the decision. A label of that name is found too, to no harm.
-        .where(_EVENT.body.like(f'%"severity":"{Severity.CRITICAL}"%'))
+        .where(_IS_PENDING, _EVENT.seq > bindparam("after"), IS_CRITICAL_FAILURE)
         .order_by(_EVENT.seq.desc())
         .limit(bindparam("most"))
     )

@@ -144,10 +144,14 @@ def pending(connection: Connection, limit: int, room: float = math.inf) -> list[
     return found
 
 
-def describe_pending(connection: Connection, seq: int) -> tuple[str, str] | None:
+def describe(connection: Connection, seq: int) -> tuple[str, str]:
     """Its type, and its DAG and task. From the columns, since its body may be what cannot be read."""
-    row = connection.execute(select(events).where(events.c.seq == seq, events.c.reason.is_(None))).first()
-    return (row.type, " ".join(filter(None, (row.dag_id, row.task_id)))) if row else None
+    row = connection.execute(select(*events.c["type", "dag_id", "task_id"]).where(events.c.seq == seq)).one()
+    return row.type, " ".join(filter(None, (row.dag_id, row.task_id)))
+
+
+def is_pending(connection: Connection, seq: int) -> bool:
+    return connection.scalar(select(events.c.seq).filter_by(seq=seq, reason=None)) is not None
 
 
 def stored_by_seq(connection: Connection, seqs: Iterable[int]) -> list[StoredEvent]:

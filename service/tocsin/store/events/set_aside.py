@@ -10,6 +10,7 @@ from tocsin.core.model.decisions import Decision, Reason
 from tocsin.core.model.events import EventType
 from tocsin.core.model.keys import key_of
 from tocsin.store.events import event_log
+from tocsin.store.events.backlog import IS_CRITICAL_FAILURE
 from tocsin.store.tables import events, timers
 
 _NEVER = datetime(9999, 1, 1, tzinfo=UTC)
@@ -28,6 +29,10 @@ _COPIED = select(*events.c["type", "deployment", "dag_id", "task_id", "body", "p
 def waiting_events(connection: Connection, most: int | None = None) -> Sequence[int]:
     """Those that have not been run again."""
     return connection.scalars(_WAITING.limit(most)).all()
+
+
+def is_a_critical_failure_waiting(connection: Connection) -> bool:
+    return connection.scalar(_WAITING.where(IS_CRITICAL_FAILURE).limit(1)) is not None
 
 
 def unread_events(connection: Connection) -> Sequence[int]:
@@ -56,13 +61,13 @@ def move_timer(connection: Connection, key: str, due_at: datetime = _NEVER) -> N
 def run_again(connection: Connection, seq: int, now: datetime) -> int | None:
     """Has a copy arrive now, as from a spool, and gives its number. None if the event was not set aside.
 
-    It takes no reading of the body, and a repeat gives the same copy.
+    It takes no reading of the body, and a repeat gives the same copy, unless that was set aside too.
     """
     decision = event_log.decision_of(connection, seq)
     if decision is None or decision.reason is not Reason.SET_ASIDE:
         return None
     if decision.other_event:
-        return decision.other_event
+        return run_again(connection, decision.other_event, now) or decision.other_event
     row = connection.execute(_COPIED.where(events.c.seq == seq)).mappings().one()
     copy = event_log.append_row(
         connection, {**row, "arrived_at": now, "sender_key": key_of("", "again", seq)}
