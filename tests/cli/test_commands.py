@@ -41,7 +41,25 @@ def test_check_warns_of_a_variable_that_a_server_would_refuse(run, monkeypatch):
 def test_check_warns_of_a_secrets_file_that_a_server_could_not_read(run, monkeypatch):
     monkeypatch.setenv("TOCSIN_BROKER_URL_FILE", "no-such-file")
     result = run("check", "tocsin.yaml")
-    assert (result.exit_code, "warning: TOCSIN_BROKER_URL_FILE" in result.stderr) == (0, True)
+    assert (result.exit_code, "TOCSIN_BROKER_URL_FILE names cannot be read" in result.stderr) == (0, True)
+
+
+@pytest.mark.parametrize(
+    ("variables", "said"),
+    [
+        ({"OIDC_CLIENT_ID": "tocsin"}, "OpenID Connect needs TOCSIN_OIDC_ISSUER"),
+        ({"CA_FILE": "tocsin.yaml"}, "TOCSIN_CA_FILE must name"),
+        ({"DATABASE_URL": "mysql://db/tocsin"}, "TOCSIN_DATABASE_URL must look like"),
+        ({"ADMIN_TOKEN": "x" * 40, "INGEST_TOKEN": "x" * 40}, "equals TOCSIN_ADMIN_TOKEN"),
+        ({"RETENTION": "2d", "RETENTION_SUCCESSES": "3d"}, "is longer than TOCSIN_RETENTION"),
+        ({"RETENTION": "soon"}, 'TOCSIN_RETENTION is "soon"'),
+    ],
+)
+def test_check_warns_once_of_settings_that_stop_a_start(run, monkeypatch, variables, said):
+    for name, value in variables.items():
+        monkeypatch.setenv(f"TOCSIN_{name}", value)
+    [warning] = run("check", "tocsin.yaml").stderr.splitlines()
+    assert (said in warning, warning.endswith("will not start.")) == (True, True)
 
 
 def test_check_fails_with_file_and_line(run, tmp_path):

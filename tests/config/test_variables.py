@@ -124,7 +124,7 @@ def test_an_error_repeats_a_key_as_it_was_typed():
     ("name", "meant"),
     [
         ("TOCSIN_DB_URL", "TOCSIN_DATABASE_URL"),
-        ("TOCSIN_DATABSE_URL_FILE", "TOCSIN_DATABASE_URL"),
+        ("TOCSIN_DATABSE_URL_FILE", "TOCSIN_DATABASE_URL_FILE"),
         ("TOSCIN_DATABASE_URL", "TOCSIN_DATABASE_URL"),
         ("tocsin_database_url", "TOCSIN_DATABASE_URL"),
         ("TOCSIN_REDIS_URL", "TOCSIN_BROKER_URL"),

@@ -3,12 +3,14 @@
 import json
 import shlex
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from datetime import UTC, datetime
 from pathlib import Path
 
 import click
 
+from tocsin.channels.channel import LastingFault
+from tocsin.channels.network.certificates import check_authorities
 from tocsin.cli.arguments import author_option, existing_database, has_database, rules_option
 from tocsin.cli.dry_runs import warn_of_refused_teams
 from tocsin.cli.terminal import json_option, print_table, printable, printed_as_json, say
@@ -31,7 +33,7 @@ from tocsin.errors import ExplainedError
 from tocsin.health.outline import TeamView, route_view, team_views
 from tocsin.logs import start_logging
 from tocsin.on_call.status import full_status
-from tocsin.store.database import DatabaseUnavailable
+from tocsin.store.database import DatabaseUnavailable, checked_url
 
 _OF_A_TEAM = ["Team", "File", "Routes", "Own receivers", "Destinations"]
 
@@ -55,8 +57,8 @@ def check(file: Path | None, no_secrets: bool, main_file: Path | None) -> None:
             raise
         fix = f"If this is a team's file, run: tocsin check {shlex.quote(str(file))} --rules MAIN_FILE"
         raise ExplainedError(f"{error}\n{fix}") from None
-    for wrong in Settings().errors:
-        click.echo(printable(f"warning: {wrong}"), err=True)
+    for wrong in dict.fromkeys(map(str, _wrong_settings(Settings()))):
+        click.echo(printable(f"warning: {wrong} A server that uses this will not start."), err=True)
     _judge(config, warnings(config), mistakes(config))
     _print_routes(config.rules.routes)
     if teams := team_views(config):
@@ -74,6 +76,23 @@ def _check_team(config: Config, file: Path) -> None:
     _print_routes(config.rules.teams[key].routes.routes)
     _print_expectations(team.expectations)
     click.echo(printable(f"\nOK: team {team.team}, with {config.main.path}{_passed([team])}."))
+
+
+def _wrong_settings(settings: Settings) -> Iterator[Exception]:
+    """As far as they can be told without making a file or a connection."""
+    yield from settings.errors
+    checks: tuple[Callable[[], object], ...] = (
+        lambda: settings.oidc,
+        lambda: settings.retention_periods,
+        lambda: checked_url(settings.database_url),
+        lambda: None if any(map(settings.token_file, ("admin", "ingest"))) else settings.check_tokens(),
+        check_authorities,
+    )
+    for check_one in checks:
+        try:
+            check_one()
+        except (ExplainedError, LastingFault) as error:
+            yield error
 
 
 def _judge(config: Config, doubts: Iterable[Problem], found: Iterable[Problem]) -> None:

@@ -48,6 +48,8 @@ def unknown_variables(environ: Mapping[str, str], of_the_rules: Collection[str])
             continue
         setting = _meant(rest.strip("_"), value)
         meant = _PREFIX + setting if setting and not _is_set(_PREFIX + setting, environ) else None
+        if meant and rest.endswith("_FILE") and f"{meant}_FILE" in _READ:
+            meant += "_FILE"
         if meant or prefix == "TOCSIN":
             yield UnknownVariable(name, meant)
 
@@ -56,7 +58,7 @@ def check_that_sqlite_is_meant(settings: Settings, unknown: Iterable[UnknownVari
     """Once its file exists it holds open incidents, so Tocsin goes on with it, and alerts."""
     if settings.sqlite_file and not settings.sqlite_file.exists():
         for variable in unknown:
-            if variable.meant == "TOCSIN_DATABASE_URL":
+            if variable.meant in ("TOCSIN_DATABASE_URL", "TOCSIN_DATABASE_URL_FILE"):
                 raise SettingsError(f"{variable} To use SQLite, unset it.")
 
 

@@ -65,13 +65,8 @@ class _FileLock:
 
 class Database:
     def __init__(self, url: str) -> None:
-        parsed = parse_url(url) or URL.create("unknown")
-        self.is_sqlite = parsed.get_backend_name() == "sqlite" and bool(parsed.database)
-        if not self.is_sqlite and parsed.get_backend_name() not in ("postgresql", "postgres"):
-            raise DatabaseUnavailable(
-                "TOCSIN_DATABASE_URL must look like postgresql://user:password@host/name, "
-                "or postgresql://user:password@host1:5432,host2:5432/name."
-            )
+        parsed = checked_url(url)
+        self.is_sqlite = parsed.get_backend_name() == "sqlite"
         self.description = describe(parsed)
         self._server = None if self.is_sqlite else _postgresql(parsed)
         self._engine = self._server.engine if self._server else _sqlite_engine(parsed)
@@ -185,6 +180,17 @@ class Database:
 
     def close(self) -> None:
         self._engine.dispose()
+
+
+def checked_url(typed: str) -> URL:
+    url = parse_url(typed) or URL.create("unknown")
+    backend = url.get_backend_name()
+    if backend not in ("postgresql", "postgres") and not (backend == "sqlite" and url.database):
+        raise DatabaseUnavailable(
+            "TOCSIN_DATABASE_URL must look like postgresql://user:password@host/name, "
+            "or postgresql://user:password@host1:5432,host2:5432/name."
+        )
+    return url
 
 
 def _begin_writing_to_sqlite(connection: Connection, durable: bool) -> None:
