@@ -46,6 +46,12 @@ def test_the_first_message_notifications_and_the_end_make_one_thread(smtp, maile
     assert last.text.startswith("[Resolved] nightly_orders.load failed\n\nSucceeded on attempt 4.")
 
 
+def test_the_ends_of_two_threads_of_one_incident_are_not_taken_for_duplicates(smtp, mailer):
+    for receipt in (mailer.send(notice()), mailer.send(reminder(receipt={}))):
+        mailer.send(end(receipt=receipt))
+    assert len({mail["Message-ID"] for mail in smtp.mails}) == 4
+
+
 def test_an_update_is_no_mail(mailer):
     assert all(map(mailer.wants, [notice(), reminder(), end(), end(heard_state=None)]))
     assert not any(map(mailer.wants, [update(), acknowledgement(), end(heard_state="resolved")]))

@@ -147,6 +147,7 @@ def test_what_entra_refuses_is_permanent_and_explained(entra, exchange, send, ap
     [
         (entra_error(401, "invalid_client", 7000229, "Missing service principal."), LastingFault, "consent"),
         (entra_error(400, "invalid_request", 123, "New."), LastingFault, "AADSTS123: Look that up"),
+        (entra_error(400, "invalid_request", 90055, "Too many requests."), PassingFault, "transient"),
         (entra_error(400, "invalid_request", 90033, "Unavailable."), PassingFault, "transient"),
         (entra_error(400, "temporarily_unavailable", 123, "Busy."), PassingFault, "transient"),
         (entra_error(500, "invalid_request", 50000, "Sign-in service."), PassingFault, "500"),
@@ -185,6 +186,7 @@ def test_an_answer_without_end_is_cut_off(entra, send, monkeypatch):
             LastingFault,
             "SMTP AUTH is off",
         ),
+        ("535 5.7.139 The request did not meet the criteria.", LastingFault, "Conditional Access"),
         ("451 4.7.0 Temporary server error.", PassingFault, "tried again"),
         ("535 Bad token {token}", LastingFault, r"Bad token \*\*\*\."),
     ],

@@ -25,9 +25,11 @@ def combined(id_token: Claims, userinfo: Claims) -> Claims:
     """The ID token wins where both speak."""
     claims = {**userinfo, **id_token}
     # What is said of one address must not vouch for another.
-    claims["email_verified"] = any(
+    is_vouched = any(
         each.get("email") == claims.get("email") and is_verified(each) for each in (id_token, userinfo)
     )
+    if is_vouched or "email_verified" in claims:
+        claims["email_verified"] = is_vouched
     claims.pop("xms_edov", None)
     return claims
 

@@ -5,6 +5,7 @@ from email.header import Header
 from email.message import EmailMessage
 from email.policy import SMTP
 from textwrap import indent
+from zlib import crc32
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
@@ -23,7 +24,10 @@ _HTML = Environment(
 
 def message_id(notice: Notice) -> str:
     # Not the sender's domain: an id too long for one line is mangled in `References`.
-    return f"<{notice.key}.{notice.version}@tocsin.invalid>"
+    own = f"<{notice.key}.{notice.version}@tocsin.invalid>"
+    first = notice.receipt.get("first_id", own)
+    # A change of `to` begins a second thread. Whoever is in both must get the end of each.
+    return own if first == own else own.replace("@", f".{crc32(first.encode()):x}@")
 
 
 def thread_of(notice: Notice) -> Receipt:

@@ -127,7 +127,10 @@ def _ask(app: OAuthApp) -> _Grant:
         "scope": app.scope,
     }
     url = f"{app.login_url}{app.tenant_id}/oauth2/v2.0/token"
-    answer = post_json(url, urlencode(form).encode(), _FORM, [secret, quote_plus(secret)])
+    try:
+        answer = post_json(url, urlencode(form).encode(), _FORM, [secret, quote_plus(secret)])
+    except DeliveryFault as fault:
+        raise type(fault)(f"Asking for a token for the app under `oauth` failed. {fault}") from None
     if not answer.accepted:
         raise _refusal(answer, host_of(url))
     try:

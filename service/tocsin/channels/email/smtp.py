@@ -34,6 +34,9 @@ _ADVICE_BY_WORDS = {
         "It takes no password, nor an app password. Use `oauth`."
     ),
     "security defaults": "The tenant's security defaults block this sign-in. Ask its admin.",
+    "did not meet the criteria": "A policy of the tenant, such as Conditional Access, blocks this sign-in.",
+    "SubmissionQuotaExceeded": "The mailbox has sent all that Microsoft 365 allows it for now.",
+    "address is not verified": "Verify `from` in this region of SES. In its sandbox, verify `to` too.",
     r"SendAsDenied|5\.7\.60 ": "Make `from` the mailbox's own address, or grant SendAs for it.",
     "mailbox logon failure": f"If that lasts, the app has no permission for the mailbox. {_MAILBOX_RIGHTS}",
 }

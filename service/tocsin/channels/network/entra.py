@@ -20,16 +20,16 @@ _ADVICE = {
     "70011": "The scope is not valid. Check its spelling.",
     "50105": "This person is not assigned to the app. Add them under its Users and groups.",
     "53003": "A Conditional Access policy blocks this. Entra's sign-in log names it.",
+    "9002327": "The redirect URI is registered for a single-page application. Register it under Web.",
 }
-_TRANSIENT = {"90024", "90033"}
+_TRANSIENT = {"90024", "90033", "90055"}
 
 
 def advice_on(description: str) -> str:
     """The code in an `error_description`, its cause and its fix. It repeats nothing else of the text."""
     code = _code(description)
-    return (
-        f"AADSTS{code}: {_ADVICE.get(code, 'Look that up among the error codes of Entra.')}" if code else ""
-    )
+    advice = _ADVICE.get(code, f"Look that up at https://login.microsoftonline.com/error?code={code}")
+    return f"AADSTS{code}: {advice}" if code else ""
 
 
 def is_transient(description: str) -> bool:

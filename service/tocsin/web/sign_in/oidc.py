@@ -2,7 +2,7 @@
 
 import logging
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from datetime import timedelta
 from typing import NoReturn
@@ -38,6 +38,7 @@ from tocsin.web.sign_in.views import sign_in_page
 # Groups are read at the sign-in, so this is how long a role outlives its group.
 SESSION_LENGTH = timedelta(hours=12)
 MOST_WAITING = 8
+_MOST_LOGGED = 30
 _WRONG_ISSUER = (
     "TOCSIN_OIDC_ISSUER is not what the provider calls itself. For Entra it is "
     "https://login.microsoftonline.com/TENANT_ID/v2.0, "
@@ -82,8 +83,8 @@ class _Provider:
             refusal = f"You are {name}, but {why_no_role(claims, self._settings)}"
             groups = sorted(groups_of(claims, self._settings))
             log.warning(
-                '%s has no role, and was told: "%s" Their groups are %.500r, and the claims %.500r.',
-                *(name, refusal, groups, sorted(claims)),
+                '%s has no role, and was told: "%s" Their groups are %s, and the claims %s.',
+                *(name, refusal, _in_short(groups), _in_short(sorted(claims))),
             )
             _fail(403, refusal)
         wanted = session.get("next")  # Signing in clears the session.
@@ -138,6 +139,11 @@ class _Provider:
             )
         finally:
             self._waiting.release()
+
+
+def _in_short(names: Sequence[str]) -> str:
+    more = f" and {len(names) - _MOST_LOGGED} more" if names[_MOST_LOGGED:] else ""
+    return f"{[name[:100] for name in names[:_MOST_LOGGED]]}{more}"
 
 
 def _in_words(error: Exception) -> str:
