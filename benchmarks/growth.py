@@ -32,6 +32,7 @@ SERVED = {
 }
 """Each with its N. These also go through a real `tocsin serve`."""
 N_OF_OTHERS = 50
+ROUNDS = 3
 SINGLE_EVENTS = 15
 BETWEEN_PROBES = 0.3
 # A route of their own, so that the shape's storm does not take them in.
@@ -128,7 +129,9 @@ def served(shape: Shape) -> tuple[float, float]:
 
 def line(kind: type[Shape]) -> str:
     size = SERVED.get(kind, N_OF_OTHERS)
-    small, large = in_the_engine(kind(size)), in_the_engine(kind(10 * size))
+    # In turn, so that a slow minute of the machine falls on both sizes.
+    rounds = [(in_the_engine(kind(size)), in_the_engine(kind(10 * size))) for _ in range(ROUNDS)]
+    small, large = ([*map(median, zip(*each, strict=True))] for each in zip(*rounds, strict=True))
     cells = [
         kind.__name__,
         f"{size:,} to {10 * size:,}",
