@@ -148,7 +148,7 @@ class Database:
 
     @contextmanager
     def working_on_much(self, connection: Connection) -> Iterator[None]:
-        """For hundreds of rows at once."""
+        """For many rows at once."""
         if self._server:
             # A plan that was made for a small table may read all of it for each key.
             connection.exec_driver_sql("DISCARD PLANS")
